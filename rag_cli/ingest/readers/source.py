@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rag_cli.errors import UnreadableError
 from rag_cli.records import Block
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 MAX_FILE_BYTES = 1 << 30
 MAX_TEXT_BYTES = 128 << 20
@@ -14,11 +18,14 @@ MAX_NESTING = 200
 """The deepest nesting of messages, tables, shapes or JSON values."""
 
 ENCODINGS = (
-    "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32",
-    "cp1252", "cp1250", "cp1251", "mac_cyrillic", "koi8_r",
+    "utf_8", "utf_16", "utf_32",
+    "cp1252", "cp1250", "cp1251", "koi8_r", "mac_cyrillic",
     "cp932", "euc_jp", "gb18030", "big5", "cp949",
 )  # fmt: skip
-"""The encodings told apart unasked. A longer list makes short Western files come out as Arabic or Greek."""
+"""The encodings told apart unasked, the likelier first. UTF-16 and UTF-32 need their byte order mark.
+
+A longer list makes short Western files come out as Arabic or Greek.
+"""
 
 
 @dataclass(frozen=True)
@@ -51,12 +58,37 @@ class Reading:
     """Why some of the file is missing from `blocks`, such as a scanned page among typed ones."""
 
 
+def check_size(size: int) -> None:
+    """Refuse a file that holds, or unpacks to, more than `MAX_TEXT_BYTES`."""
+    if size > MAX_TEXT_BYTES:
+        raise UnreadableError(f"holds over {MAX_TEXT_BYTES >> 20} MB of text. Split it to index it.")
+
+
+def check_nesting(depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise UnreadableError(f"is nested over {MAX_NESTING} levels deep. Save a simpler copy to index it.")
+
+
 def decode(data: bytes, encoding: str | None = None) -> str:
+    """Bytes as text with line feeds, in the encoding named or else the likeliest of `ENCODINGS`."""
     from charset_normalizer import from_bytes
 
-    if len(data) > MAX_TEXT_BYTES:
-        raise UnreadableError(f"holds over {MAX_TEXT_BYTES >> 20} MB of text. Split it to index it.")
-    match = from_bytes(data, cp_isolation=[encoding] if encoding else list(ENCODINGS)).best()
-    if match is None:
-        raise UnreadableError(f"is not text in {encoding or 'a common encoding'}. Name one with --encoding.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    check_size(len(data))
+    try:
+        if encoding:
+            text = data.decode(encoding)
+        else:
+            # The wide threshold keeps odd but valid UTF-8 in the running. A charset that the text
+            # mentions is not believed: files are saved again, and manuals quote such lines.
+            matches = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=1, preemptive_behaviour=False)
+            text = str(min(matches, key=_unlikeliness))
+    except (ValueError, LookupError):
+        reason = f"is not text in {encoding or 'a common encoding'}. Name its encoding with --encoding."
+        raise UnreadableError(reason) from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unlikeliness(match: "CharsetMatch") -> tuple[bool, float, float, int]:
+    """Short files tie, and the library's own order would then read "£5" as Japanese."""
+    rank = min(ENCODINGS.index(name) for name in match.could_be_from_charset)
+    return rank > 0, round(match.chaos, 2), -round(match.coherence, 1), rank

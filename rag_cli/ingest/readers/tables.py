@@ -32,6 +32,10 @@ def is_figure(cell: str) -> bool:
     return len(cell) < 40 and _FIGURE.fullmatch(cell) is not None
 
 
+def is_year(cell: str) -> bool:
+    return _YEAR.fullmatch(cell) is not None
+
+
 def table_blocks(
     rows: Sequence[Block], *, header_rows: int | None = None, expect_header: bool = False
 ) -> list[Block]:
@@ -42,12 +46,12 @@ def table_blocks(
     """
     grid = [tuple(cell.strip() for cell in row.cells) for row in rows]
     width = max(map(len, grid), default=0)
-    if header_rows is None:
-        start = _count_titles(grid[: _MAX_TITLE_ROWS + 1], width)
+    start = _count_titles(grid[: _MAX_TITLE_ROWS + 1], width) if header_rows != 0 else 0
+    if header_rows is None or 0 < header_rows <= start:
         top = [_padded(cells, width) for cells in grid[start : start + _SAMPLE]]
         end = start + _count_header(top, expect_header)
     else:
-        start, end = _count_titles(grid[:header_rows], width), header_rows
+        end = header_rows
     table = Table(
         _join_levels([_padded(cells, width) for cells in grid[start:end]]),
         " ".join(filter(None, (row_text(dict.fromkeys(cells)) for cells in grid[:start]))),
@@ -68,9 +72,17 @@ def _count_titles(grid: list[Cells], width: int) -> int:
     """The leading rows that say one thing from the left edge, above a row that says more."""
     for n, cells in enumerate(grid):
         said = set(cells) - {""}
+        if cells and cells[0] and not any(cells[2:]) and _full_header_follows(grid[n + 1 :], width):
+            continue
         if len(said) > 1 or (said and not cells[0] and not _stands_apart(grid[n + 1 :], width)):
             return n
     return 0
+
+
+def _full_header_follows(below: list[Cells], width: int) -> bool:
+    """Above a full row of names, a pair such as "Exported | 3 May" is part of the title."""
+    wide = next((cells for cells in below if any(cells[2:])), ())
+    return len(wide) == width and all(wide) and _names_columns(wide, [])
 
 
 def _stands_apart(below: list[Cells], width: int) -> bool:
