@@ -83,7 +83,8 @@ def rows_of(phrases: Iterable[Phrase]) -> list[list[Phrase]]:
     rows: list[list[Phrase]] = []
     y = size = 0.0
     for phrase in sorted(phrases, key=lambda phrase: phrase.y):
-        if not rows or phrase.y - y > 0.45 * max(size, min(phrase.size, 2 * size)):
+        marks = size < 0.7 * phrase.size and bool(rows) and all(len(mark.text) < 8 for mark in rows[-1])
+        if not rows or phrase.y - y > (0.65 if marks else 0.45) * max(size, min(phrase.size, 2 * size)):
             rows.append([])
             size = 0.0
         rows[-1].append(phrase)
@@ -123,13 +124,13 @@ def _without_leader(phrase: Phrase) -> Phrase | None:
 def _belong_together(first: Phrase, second: Phrase) -> bool:
     gap = (second.left - first.right) / max(first.size, second.size)
     if _CURRENCY.fullmatch(first.text):
-        return not second.text[0].isalpha() and not _CURRENCY.fullmatch(second.text)
+        return not second.text[0].isalpha() and second.text != "%" and not _CURRENCY.fullmatch(second.text)
     if _CLOSING.fullmatch(second.text):
         return gap < 2.5 and not first.text[-1].isalpha() and first.text[-1] != "%"
     if first.text in BULLETS or second.filled or first.filled:
         return gap < 8 and (first.text in BULLETS or second.filled != bool(MARKER.fullmatch(first.text)))
     if second.size < 0.8 * first.size and len(second.text) < 8 and second.y < first.y:
-        return gap < 1  # A footnote mark.
+        return gap < 1.2  # A footnote mark.
     if gap < 1.6 and first.text[-1].islower() and second.text[0].islower():
         return True  # Justified text.
     return gap < 0.3 and not _CURRENCY.match(second.text.lstrip("("))

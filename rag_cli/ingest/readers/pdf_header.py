@@ -13,19 +13,23 @@ def column_names(
     """The columns' names, and the remarks on the whole table, such as its unit, that stand among them."""
     names = [""] * len(columns)
     remarks: list[str] = []
+    lower: list[tuple[Phrase, range]] = []
     for line in reversed(header):
         cells = [part for cell in line.cells for part in split_at_columns(cell, columns)]
         if len(cells) == 1 and is_unit(line.text) and _is_about_all(cells[0], columns, names):
             remarks.insert(0, line.text)
             continue
         below = names.copy()
-        for cell, span in zip(cells, _spans(cells, columns, below, rules), strict=True):
+        lower = list(zip(cells, _spans(cells, columns, below, lower, rules), strict=True))
+        for cell, span in lower:
             for n in span:
                 above = names[n].removesuffix(below[n]).strip()
                 names[n] = join_lines(f"{above} {cell.text}".lstrip(), below[n])
     if is_unit(names[0]):
         remarks.insert(0, names[0])
         names[0] = ""
+    elif names[0].endswith(",") and all(name.isdigit() for name in names[1:]):
+        names = ["", *(f"{names[0]} {name}" for name in names[1:])]  # "Year ended June 30," and the years.
     return names, remarks
 
 
@@ -35,9 +39,13 @@ def _is_about_all(cell: Phrase, columns: list[Column], below: list[str]) -> bool
 
 
 def _spans(
-    cells: list[Phrase], columns: list[Column], below: list[str], rules: Callable[[], list[Rule]]
+    cells: list[Phrase],
+    columns: list[Column],
+    below: list[str],
+    lower: list[tuple[Phrase, range]],
+    rules: Callable[[], list[Rule]],
 ) -> list[range]:
-    """The columns that each cell of a header line stands over."""
+    """The columns that each cell of a header line stands over. `lower` is the same for the line below."""
     homes = [nearest(columns, cell) for cell in cells]
     if cells[0].left < columns[0].left + cells[0].size:
         homes[0] = 0
@@ -52,11 +60,21 @@ def _spans(
         if home == 0:
             spans.append(range(1))
         else:
-            span = _underlined(cell, cells, columns, rules())
+            span = _underlined(cell, cells, columns, rules()) or _stacked(cell, lower)
             if span is None and not _is_wrapped_line(cell, cells, columns):
                 span = _centred(cell, columns, below, first, stop)
             spans.append(span or range(home, home + 1))
     return spans
+
+
+def _stacked(cell: Phrase, lower: list[tuple[Phrase, range]]) -> range | None:
+    """The columns of the name that this cell is an upper line of: it is centred close above it."""
+    for other, span in lower:
+        close = other.y - cell.y < 1.25 * cell.size and abs(other.middle - cell.middle) < 0.5 * cell.size
+        alone = sum(rest.left < cell.right and cell.left < rest.right for rest, _ in lower) == 1
+        if close and alone and (len(span) > 1 or not other.text[-1].isdigit()):
+            return span
+    return None
 
 
 def _is_wrapped_line(cell: Phrase, cells: list[Phrase], columns: list[Column]) -> bool:
@@ -87,7 +105,13 @@ def _centred(cell: Phrase, columns: list[Column], below: list[str], first: int, 
     over = [n for n, column in enumerate(columns) if column.overlap(cell) > 0.5 * cell.size]
     repeats = bool(below[home]) and below.count(below[home]) > 1
     series = all(name[-1:].isdigit() for name in below[first:stop])
-    if not any(below) or (len(over) == 1 and not repeats and not series):
+    column = columns[home]
+    offset = min(
+        abs(cell.left - column.left), abs(cell.right - column.right), abs(cell.middle - column.middle)
+    )
+    narrow = len(over) == 1 and not repeats and not series
+    aligned = offset < 1.2 * cell.size or column.overlap(cell) >= cell.right - cell.left
+    if narrow if any(below) else aligned:
         return range(over[0], over[-1] + 1) if over and over[0] > 0 else None
     choices = []
     for start in range(first, min(home + 1, stop)):

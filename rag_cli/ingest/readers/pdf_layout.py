@@ -88,7 +88,7 @@ class Layout:
         self.blocks += prose_blocks(lines[done:], page, body_size=body_size, margin=margin)
 
     def _body_size(self, lines: list[Line]) -> float:
-        """The commonest size so far, or that of the full lines here if larger, which errs to fewer headings."""
+        """The commonest size so far, or that of the full lines here if larger: it errs to few headings."""
         full = sorted(line.size for line in lines if len(line.text) > 60 and len(line.cells) == 1)
         usual = max(self._sizes, key=self._sizes.__getitem__, default=lines[0].size)
         return max(usual, full[len(full) // 2]) if len(full) >= 3 else usual
@@ -125,19 +125,22 @@ class Layout:
         between = self.blocks[last.end :]
         if page - last.page > 1 or len(between) > 3 or any(len(block.text) > 100 for block in between):
             return False
-        if any(block.kind == "heading" and block.level < 4 for block in between):
+        if any(_starts_afresh(block, last, page) for block in between):
             return False
         homes = [nearest(last.columns, column) for column in columns]
         aligned = all(last.columns[n].overlap(column) > 0 for n, column in zip(homes, columns, strict=True))
-        return aligned and len(set(homes)) == len(homes) and len(homes) >= 0.7 * len(last.columns)
+        return aligned and len(set(homes)) == len(homes) and len(homes) >= min(4, 0.7 * len(last.columns))
 
     def _title(self, page: int) -> str:
         """The short lines just above a table, or the sentence that introduces it."""
         parts: list[str] = []
         for block in reversed(self.blocks[-4:]):
-            if block.table or block.page != page:
-                break
             text = plain(block.text)
+            leads_in = block.page == page - 1 and (
+                text[-1:] == ":" or block.kind == "heading" or is_unit(text)
+            )
+            if block.table or not (block.page == page or leads_in):
+                break
             sentence = text if block.kind == "heading" else _SENTENCE_END.split(text)[-1]
             unrelated = text[-1] == "." and not all(map(is_unit, parts))
             if unrelated or len(sentence) + sum(map(len, parts)) > _MAX_TITLE:
@@ -146,6 +149,15 @@ class Layout:
             if sentence != text or (block.kind == "heading" and len(parts) > 1 and parts[-1][-1] in ".:"):
                 break
         return " ".join(parts)
+
+
+def _starts_afresh(block: Block, last: _LastTable, page: int) -> bool:
+    """Whether text between two sets of rows introduces a new table. No header is better than a wrong one."""
+    if block.text in last.table.caption or "continued" in block.text.lower():
+        return False
+    if block.kind == "heading":
+        return block.level < 4 or page > last.page or len(last.columns) < 3
+    return block.page == page and block.text[-1] in ".:"
 
 
 def _widened(known: list[Column], found: list[Column]) -> list[Column]:

@@ -8,7 +8,9 @@ from rag_cli.ingest.readers.pdf_geometry import Line, Phrase, rows_of
 
 _DEPTH = 4
 """The most lines in a header or a footer."""
-_PAGE_NUMBER = re.compile(r"(?:page )?[-–] ?(\d{1,4}) ?[-–]|(?:page )?(\d{1,4})(?: ?(?:of|/) ?\d+)?", re.I)
+_PAGE_NUMBER = re.compile(
+    r"(?:page )?[-–] ?(\d{1,4}) ?[-–]|(?:page )?(\d{1,4})(?: ?(?:of|/) ?\d+)?", re.IGNORECASE
+)
 _MAX_LENGTH = 200
 _FRONT_MATTER = 30
 """How far a printed page number may be from the page's place in the file."""

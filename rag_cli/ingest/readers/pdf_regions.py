@@ -15,7 +15,10 @@ _FIGURE = re.compile(
     r"[A-Z]{0,3}[-−–+(<>~$€£¥₹₩ ]*(?:\.?\d[\d.,' ]*|[—–-]+)[ )%$€£*]*(?:[a-zA-Z]{1,3}|\^\d+| ?\(\w\))?"
 )
 _YEAR = re.compile(r"(?:[A-Z]{1,2}\d? ?)?(?:19|20)\d\d(?!\d|[.,]\d).{0,5}|[A-Z]{1,2} ?\d{1,2}|\d[QH].*")
-_UNIT = re.compile(r"\((?=.*[^\W\d]{3}).*\)")
+_LABEL = re.compile(r"\d+(?:st|nd|rd|th)|\d\d?, (?:19|20)\d\d.*")
+_UNIT = re.compile(
+    r"\((?=.*[^\W\d]{3}).*\)|(?i:(?:\S+ ){0,3}in (?:thousand|million|billion)s\b[^.:\d]{0,80})"
+)
 _MAX_HEADER_LINES = 9
 _MAX_LONE_LINES = 8
 _MAX_STEP = 3.6
@@ -32,12 +35,12 @@ class Region:
 
 
 def is_figure(text: str) -> bool:
-    """Whether a cell is a quantity, or the dash that stands for none. A year is not."""
-    return bool(_FIGURE.fullmatch(text)) and not _YEAR.fullmatch(text)
+    """Whether a cell is a quantity, or the dash that stands for none. A date or an ordinal is not."""
+    return bool(_FIGURE.fullmatch(text)) and not _YEAR.fullmatch(text) and not _LABEL.fullmatch(text)
 
 
 def is_unit(text: str) -> bool:
-    """Whether this is a remark in brackets, such as "(in thousands)"."""
+    """Whether this is a remark on a whole table: anything in brackets, or a scale such as "In thousands"."""
     return bool(_UNIT.fullmatch(text))
 
 
@@ -51,9 +54,10 @@ def regions(lines: list[Line]) -> list[Region]:
         end = _end(lines, start)
         if _is_table(lines[start:end]):
             body = start + _header_length(lines[start:end])
-            top = _top(lines, start, end, floor=found[-1].end if found else 0) if body > start else start
-            if body == start:
-                top = body = _first_label(lines, start, floor=found[-1].end if found else 0)
+            floor = found[-1].end if found else 0
+            top = _top(lines, start, end, floor)
+            if top == body:
+                top = body = _first_label(lines, start, floor)
             found.append(Region(top, body, end))
             start = end
         else:
@@ -75,8 +79,9 @@ def _end(lines: list[Line], start: int) -> int:
         if line.y - before.y > _MAX_STEP * max(line.size, before.size) or n - end >= _MAX_LONE_LINES:
             break
         if len(line.cells) == 1:
+            around = [other.size for other in (lines[end - 1], *lines[n + 1 : n + 2])]
             crosses = line.left < left + 2 * line.size and line.right > second + 2 * line.size
-            if (crosses and not is_unit(line.text)) or line.size > 1.25 * lines[end - 1].size:
+            if (crosses and not is_unit(line.text)) or line.size > 1.25 * max(around):
                 break
             if end == n and _finishes_row(before, line, left):
                 end = n + 1
@@ -138,9 +143,10 @@ def _header_length(lines: list[Line]) -> int:
     left = min(line.left for line in lines[first:])
     values = min(line.cells[1].left for line in lines[first:] if _has_figures(line))
     width = max(len(line.cells) for line in rows)
+    labels_end = min(values, median(line.cells[0].right for line in lines[first:] if _has_figures(line)))
     length, labelled = 0, False
     for n, line in enumerate(lines[:first]):
-        has_label = line.left < min(left + 4 * line.size, values)
+        has_label = line.left < min(left + 4 * line.size, values) or line.cells[0].right < labels_end
         if len(line.cells) == 1 and has_label and not is_unit(line.text):
             continue  # A row of its own, unless more header follows.
         # Below a line that names every column, a line with a label is more likely a row.
@@ -176,6 +182,8 @@ def _top(lines: list[Line], start: int, end: int, floor: int) -> int:
         line, below = lines[start - 1], lines[start]
         centred = abs((line.left + line.right) - (left + right)) < 0.06 * (right - left)
         if below.y - line.y > 2.6 * line.size or line.size > 1.2 * below.size:
+            break
+        if line.text[-1] == ":":
             break
         if line.left < labels_end or (centred and line.left < below.left + line.size) or _has_figures(line):
             break

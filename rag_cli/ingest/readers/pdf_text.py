@@ -10,7 +10,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
@@ -93,6 +93,8 @@ class _Characters:
             if self.bidirectional:
                 words.sort(key=lambda word: word.left)
                 words[:] = [words[n] for n in reading_order([word.text for word in words])]
+            elif len(words) > 2 and len(words[-1].text) == 1:
+                _rejoin_last_letter(words)
             if not self.plain:
                 words[:] = [word._replace(text=_normalised(word.text)) for word in words]
             bold = self.is_bold(first) and self.is_bold(last)
@@ -167,6 +169,14 @@ class _Characters:
         glyphs.sort(key=lambda glyph: glyph.left + glyph.right)
         text = "".join([glyphs[n].text for n in reading_order([glyph.text for glyph in glyphs])])
         return Word(text, glyphs[0].left, glyphs[-1].right)
+
+
+def _rejoin_last_letter(words: list[Word]) -> None:
+    """A link's anchor can push a last letter a little away from its word, by less than a space."""
+    *spaces, gap = (second.left - first.right for first, second in pairwise(words))
+    word, letter = words[-2:]
+    if word.text[-1].islower() and letter.text.islower() and letter.text != "a" and gap < 0.88 * min(spaces):
+        words[-2:] = [Word(word.text + letter.text, word.left, letter.right)]
 
 
 def _are_two_figures(first: str, second: str) -> bool:
