@@ -27,6 +27,8 @@ def blocks_of(*lines: str, header_rows: int | None = None) -> list[Block]:
             ("State", "Pawn Handgun", "Pawn Rifle", "Total"),
         ),
         (["|Year ended|", "|2018|2017", "Sales|5|4"], ("", "Year ended 2018", "Year ended 2017")),
+        (["City|1950|2000|2020", "Lima|1.1|7.3|10.7"], ("City", "1950", "2000", "2020")),
+        (["Part|Price|Stock", "|$|-", "Bolt|0.10|400"], ("Part", "Price $", "Stock")),
         (["Name|Ana", "Age|41", "City|Lima"], ()),
         (["Bolt|0.10|400", "Nut|0.05|900"], ()),
         (["Ana|Lima|1990", "Bo|Oslo|1985"], ()),

@@ -44,6 +44,8 @@ class Archive:
     """Every read counts against one limit, so a part that is named many times is no way round it."""
 
     def __init__(self, data: bytes) -> None:
+        if not data:
+            raise damaged("it is empty")
         if is_locked_office(data):
             raise UnreadableError(LOCKED)
         if data.startswith(OLE_SIGNATURE):

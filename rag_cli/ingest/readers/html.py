@@ -22,9 +22,11 @@ _BLOCKS = frozenset([
     "table", "td", "th", "tr", "ul",
 ])  # fmt: skip
 _NAVIGATION_ROLES = frozenset(["navigation", "search", "menu", "menubar", "doc-toc", "doc-pagebreak"])
-_NAVIGATION_CLASSES = frozenset(
-    ["navbar", "navbox", "breadcrumb", "breadcrumbs", "headerlink", "mw-editsection", "skip-link"]
-)
+_NAVIGATION_CLASSES = frozenset([
+    "navbar", "breadcrumb", "breadcrumbs", "dropdown-menu", "skip-link", "headerlink",
+    "navbox", "interlanguage-link", "mw-editsection", "mw-jump-link",
+])  # fmt: skip
+"""The names that Bootstrap, Sphinx and MediaWiki give to navigation outside a <nav>."""
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SPACE = re.compile(r"\s+")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\ufeff"))
@@ -36,7 +38,7 @@ def read(source: Source) -> Reading:
     tree = parse(source.text())
     found = blocks(tree)
     title = tree.css_first("head > title")
-    if title is None or any(block.level == 1 for block in found):
+    if title is None or title.text().endswith((".htm", ".html")) or any(block.level == 1 for block in found):
         return Reading(found)
     return Reading(found, " ".join(title.text().split()))
 

@@ -56,19 +56,21 @@ def _rows(sheet: CalamineSheet, layout: Layout, budget: Grids) -> list[Block]:
     spans = _unmerge(grid, sheet, budget)
     rows: list[Block] = []
     for n, cells in enumerate(grid):
-        if any(cells) or (rows and rows[-1].text):
-            text = row_text(cell for column, cell in enumerate(cells) if (n, column) not in spans)
+        filled = [(cell, spans.get((n, column))) for column, cell in enumerate(cells) if cell]
+        # Empty rows matter once, as a gap; the lower rows of a tall merged title say nothing new.
+        if any(span is None for _, span in filled) if filled else rows and rows[-1].text:
+            text = row_text(cell for cell, span in filled if not span)
             rows.append(Block(text, row=top + n + 1, cells=tuple(cells)))
     return rows
 
 
-def _unmerge(grid: list[list[str]], sheet: CalamineSheet, budget: Grids) -> set[tuple[int, int]]:
-    """Write a merged label in every place that it covers, and return the places right of its first.
+def _unmerge(grid: list[list[str]], sheet: CalamineSheet, budget: Grids) -> dict[tuple[int, int], int]:
+    """Write a merged label in every place that it covers, and return each copy's distance to the right.
 
     An amount stays in one place, or it would seem to count several times.
     """
     top, left = sheet.start or (0, 0)
-    spans: set[tuple[int, int]] = set()
+    spans = {}
     for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or ():
         rows = range(first_row - top, min(last_row - top + 1, len(grid)))
         columns = range(first_column - left, min(last_column - left + 1, len(grid[0])))
@@ -79,7 +81,8 @@ def _unmerge(grid: list[list[str]], sheet: CalamineSheet, budget: Grids) -> set[
             budget.spend(len(rows) * len(columns) * (len(text) + CELL_BYTES))
             for row, column in product(rows, columns):
                 grid[row][column] = text
-            spans.update(product(rows, columns[1:]))
+                spans[row, column] = column - columns[0]
+            del spans[rows[0], columns[0]]
     return spans
 
 

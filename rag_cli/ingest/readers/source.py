@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,14 +79,18 @@ def decode(data: bytes, encoding: str | None = None) -> str:
         if encoding:
             text = data.decode(encoding)
         else:
-            # The wide threshold keeps odd but valid UTF-8 in the running. A charset that the text
-            # mentions is not believed: files are saved again, and manuals quote such lines.
-            matches = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=1, preemptive_behaviour=False)
-            text = str(min(matches, key=_unlikeliness))
+            # The call's own threshold would turn away valid UTF-8 that is full of symbols or escapes.
+            # A charset that the text mentions is not believed: files get saved again in another.
+            found = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=inf, preemptive_behaviour=False)
+            text = str(min(filter(_is_plausible, found), key=_unlikeliness))
     except (ValueError, LookupError):
         reason = f"is not text in {encoding or 'a common encoding'}. Name its encoding with --encoding."
         raise UnreadableError(reason) from None
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _is_plausible(match: "CharsetMatch") -> bool:
+    return match.bom or "utf_8" in match.could_be_from_charset or match.chaos <= 0.3
 
 
 def _unlikeliness(match: "CharsetMatch") -> tuple[bool, float, float, int]:

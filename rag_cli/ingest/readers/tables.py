@@ -15,7 +15,7 @@ Cells = tuple[str, ...]
 
 _MAX_TITLE_ROWS = 8
 _MAX_HEADER_ROWS = 4
-_MAX_NAME = 120
+_MAX_NAME = 200
 _SAMPLE = 30
 _FIGURE = re.compile(r"[^\w]{0,4}\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[^\w]{0,4}")
 _YEAR = re.compile(r"((?:1[89]|2[01])\d\d)(?:\s?[-–/]\s?\d{2,4})?\s?(?:\(\w\)|\*+)?")
@@ -54,7 +54,7 @@ def table_blocks(
         end = header_rows
     table = Table(
         _join_levels([_padded(cells, width) for cells in grid[start:end]]),
-        " ".join(filter(None, (row_text(dict.fromkeys(cells)) for cells in grid[:start]))),
+        " ".join(dict.fromkeys(cell for cells in grid[:start] for cell in cells if cell)),
     )
     blocks = [replace(row, kind="text", cells=(), table=None) for row in rows[:start]]
     for n in range(start, len(rows)):
@@ -95,7 +95,7 @@ def _count_header(grid: list[Cells], expected: bool) -> int:
         return 0
     count = 1
     while count < min(_MAX_HEADER_ROWS, len(grid) - 1) and _continues_header(
-        grid[count - 1], grid[count], grid[count + 1 :]
+        grid[count - 1], grid[count], grid[count + 1 :], second=count == 1
     ):
         count += 1
     return count
@@ -117,23 +117,25 @@ def _is_header(cells: Cells, body: list[Cells], expected: bool) -> bool:
     return expected or _holds_figures(body, 0) or _holds_figures(body, 1)
 
 
-def _continues_header(above: Cells, cells: Cells, body: list[Cells]) -> bool:
-    named = [n for n, cell in enumerate(cells) if n and cell]
+def _continues_header(above: Cells, cells: Cells, body: list[Cells], *, second: bool) -> bool:
+    named = [n for n, cell in enumerate(cells) if n and _has_word(cell)]
     if not named or not _names_columns(cells, body):
         return False
     unlabelled = cells[0] in ("", above[0])
     repeated = any(left and left == right for left, right in pairwise(above[1:]))
     gapped = any(not above[n] for n in named)
-    over_figures = 2 * sum(_holds_figures(body, n) for n in named if _has_word(cells[n])) > len(named)
+    over_figures = 2 * sum(_holds_figures(body, n) for n in named) > len(named)
     if over_figures:
         return unlabelled or repeated or gapped
-    return (repeated and (unlabelled or not above[0])) or (gapped and not cells[0])
+    under_groups = second and above[0] in ("", above[1])
+    return (repeated and (unlabelled or under_groups)) or (gapped and not cells[0])
 
 
 def _names_columns(cells: Cells, body: list[Cells]) -> bool:
     """Whether a row holds only words, or years and dates that the cells below do not go on with."""
-    years = sorted({int(year[1]) for cell in cells if (year := _YEAR.fullmatch(cell))})
-    if any(later - earlier > 10 for earlier, later in pairwise(years)):
+    years = [int(year[1]) for cell in cells if (year := _YEAR.fullmatch(cell))]
+    series = len(years) > 2 and years == sorted(years)
+    if not series and any(later - earlier > 10 for earlier, later in pairwise(sorted(years))):
         return False
     for n, cell in enumerate(cells):
         period = next((kind for kind in (_YEAR, _DATE) if kind.fullmatch(cell)), None)
@@ -147,7 +149,7 @@ def _is_short(cell: str) -> bool:
 
 
 def _has_word(cell: str) -> bool:
-    return any(map(str.isalnum, cell)) or cell in "%$€£¥"
+    return any(map(str.isalnum, cell)) or cell in ("%", "$", "€", "£", "¥")
 
 
 def _is_value(cell: str) -> bool:
@@ -169,7 +171,7 @@ def _join_levels(levels: list[Cells]) -> Cells:
         starts: set[int] = set()
         levels = [*(_spread(cells, levels[-1], starts) for cells in levels[:-1]), levels[-1]]
     names = tuple(
-        " ".join(" ".join(dict.fromkeys(filter(None, column))).split())
+        " ".join(" ".join(dict.fromkeys(name for name in column if name != "-")).split())
         for column in zip(*levels, strict=True)
     )
     return names if any(names) else ()

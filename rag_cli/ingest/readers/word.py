@@ -40,8 +40,9 @@ def read(source: Source) -> Reading:
     for kind, part in _PARTS.items():
         found = [block for name in archive.linked(main, kind) for block in story.aside(archive.xml(name))]
         # First, odd and even pages and every section have a header of their own, mostly the same one.
-        unique = dict.fromkeys(found) if kind in ("header", "footer") else found
-        blocks += [replace(block, part=part) for block in unique]
+        if kind in ("header", "footer"):
+            found = [block for block in dict.fromkeys(found) if not block.text.isdigit()]
+        blocks += [replace(block, part=part) for block in found]
     return Reading(blocks)
 
 
