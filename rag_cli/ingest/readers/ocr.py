@@ -60,6 +60,7 @@ class Scanner:
         if path is not None:
             with suppress(OSError, ElementTree.ParseError):
                 return _phrases(_lines(path.read_bytes()))
+        self._check_language()
         hocr = self._recognise(render())
         if path is not None:
             _keep(path, hocr)
@@ -72,7 +73,6 @@ class Scanner:
         """
         if is_blank(picture):
             return b"<html/>"
-        self._check_language()
         if (scale := (MAX_PIXELS / (picture.width * picture.height)) ** 0.5) < 1:
             picture = picture.resize(
                 (max(1, int(picture.width * scale)), max(1, int(picture.height * scale)))

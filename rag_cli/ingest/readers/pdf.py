@@ -92,7 +92,7 @@ class _Reader:
     def salvage(self, number: int) -> None:
         """Read a page that pdfium cannot."""
         if not self._add_plain(number):
-            self._unread[number] = UnreadableError(_DAMAGED)
+            self._unread[number] = UnreadableError("is damaged. Save or download it again.")
 
     def _add_plain(self, number: int) -> bool:
         text = self.second.text(number)
@@ -123,8 +123,8 @@ class _Reader:
         cause = max(self._unread.values(), key=lambda error: error.passing)
         if not reading.blocks:
             raise cause
-        pages = _page_list(sorted(self._unread))
-        gap = UnreadableError(f"was read without all of {pages}, and {cause}", passing=cause.passing)
+        what, _, remedy = str(cause).rpartition(". ")
+        gap = UnreadableError(f"{what} ({_page_list(sorted(self._unread))}). {remedy}", passing=cause.passing)
         return replace(reading, gap=gap)
 
 

@@ -111,25 +111,33 @@ def _centred(cell: Phrase, columns: list[Column], below: list[str], first: int, 
     )
     narrow = len(over) == 1 and not repeats and not series
     aligned = offset < 1.2 * cell.size or column.overlap(cell) >= cell.right - cell.left
+    least = range(over[0], over[-1] + 1) if over and over[0] > 0 else None
     if narrow if any(below) else aligned:
-        return range(over[0], over[-1] + 1) if over and over[0] > 0 else None
-    choices = []
-    for start in range(first, min(home + 1, stop)):
-        for end in range(max(start, home), stop):
-            names = [name for name in below[start : end + 1] if name]
-            if len(set(names)) < len(names):
-                break  # A group holds each name once.
-            left = (
-                columns[start].left + max(columns[start - 1].right, columns[start].left - 4 * cell.size)
-            ) / 2
-            error = abs((left + columns[end].right) / 2 - cell.middle)
-            width = (columns[end].right - left) / (end + 1 - start)
-            if error < 0.35 * max(width, 3 * cell.size):
-                choices.append((end - start, -error, start))
+        return least
+    choices = [
+        (end - start, start)
+        for start in range(first, min([home, *over, stop - 1]) + 1)
+        for end in range(max([home, *over]), stop)
+        if _is_group(below[start : end + 1]) and _is_centred(cell, columns, start, end)
+    ]
     if choices and (max(choices)[0] > 0 or not repeats):
-        extra, _, start = max(choices)
+        extra, start = max(choices)
         return range(start, start + extra + 1)
-    return _flush_left(home, below, stop) if repeats and home >= first else None
+    return (_flush_left(home, below, stop) if repeats and home >= first else None) or least
+
+
+def _is_group(names: list[str]) -> bool:
+    """Whether these columns can share a heading, under which no name comes twice."""
+    named = [name for name in names if name]
+    return len(set(named)) == len(named)
+
+
+def _is_centred(cell: Phrase, columns: list[Column], start: int, end: int) -> bool:
+    # Figures set flush right leave the true left edge of their column somewhere in the white before them.
+    white = min(columns[start].left - columns[start - 1].right, 4 * cell.size)
+    left, right = columns[start].left - white / 2, columns[end].right
+    width = (right - left) / (end + 1 - start)
+    return abs((left + right) / 2 - cell.middle) < 0.35 * max(width, 3 * cell.size)
 
 
 def _flush_left(home: int, below: list[str], stop: int) -> range | None:

@@ -19,7 +19,7 @@ from rag_cli.ingest.readers.pdf_grid import Column, find_columns, find_rows, nea
 from rag_cli.ingest.readers.pdf_header import column_names
 from rag_cli.ingest.readers.pdf_margins import Margins
 from rag_cli.ingest.readers.pdf_prose import mend_hyphens, plain, prose_blocks
-from rag_cli.ingest.readers.pdf_regions import is_unit, regions
+from rag_cli.ingest.readers.pdf_regions import Region, is_unit, regions
 from rag_cli.ingest.readers.source import Reading
 from rag_cli.records import Block, Table
 
@@ -76,7 +76,7 @@ class Layout:
         ends = sorted(line.right for line in lines)
         margin, body_size = ends[len(ends) * 9 // 10], self._body_size(lines)
         done = 0
-        for region in regions(lines):
+        for region in self._with_leftover(regions(lines), lines, page):
             header, body = lines[region.start : region.body], lines[region.body : region.end]
             columns = find_columns(header, body)
             if 2 <= len(columns) <= _MAX_COLUMNS:
@@ -86,6 +86,18 @@ class Layout:
                 self._add_table(page, header, body, columns, rules)
                 done = region.end
         self.blocks += prose_blocks(lines[done:], page, body_size=body_size, margin=margin)
+
+    def _with_leftover(self, found: list[Region], lines: list[Line], page: int) -> list[Region]:
+        """Add the one row that a table may have left for this page, which alone looks like no table."""
+        last, line = self._last, lines[0]
+        if not last or last.page != page - 1 or len(line.cells) < 2 or (found and found[0].start == 0):
+            return found
+        whole = last.end == len(self.blocks) and len(line.cells) == len(last.columns)
+        return (
+            [Region(0, 0, 1), *found]
+            if whole and self._continues(last, page, find_columns([], [line]))
+            else found
+        )
 
     def _body_size(self, lines: list[Line]) -> float:
         """The commonest size so far, or that of the full lines here if larger: it errs to few headings."""
