@@ -71,7 +71,7 @@ class Grids:
         for n, row in enumerate(rows):
             hanging = {start: held for start, held in hanging.items() if held[1] > n}
             line = [cell for cell, _ in hanging.values()]
-            self.spend(sum(len(cell.text) + CELL_BYTES for cell in line))
+            self.spend(sum(len(cell.text) + 8 * CELL_BYTES for cell in line))
             column = 0
             for cell in row:
                 while column in hanging:

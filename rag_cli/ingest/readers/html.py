@@ -114,7 +114,7 @@ class _Flow:
         if node.tag == "br" or node.tag in _BLOCKS:
             return "\n"
         # A footnote mark or a power must not lengthen the number before it.
-        if node.tag == "sup" and node.text()[:1].isdigit():
+        if node.tag == "sup" and _opens_with_digit(node):
             last = next((piece for piece in reversed(self._pieces[-8:]) if piece), "")
             return "^" if last[-1:].isdigit() else ""
         return ""
@@ -154,6 +154,12 @@ def _is_seen(node: LexborNode) -> bool:
         or _HIDING.search(attributes.get("style") or "")
         or _NAVIGATION_CLASSES.intersection((attributes.get("class") or "").split())
     )
+
+
+def _opens_with_digit(node: LexborNode) -> bool:
+    for _ in range(3):
+        node = node.first_child or node
+    return (node.text_content or "")[:1].isdigit()
 
 
 def _children(node: LexborNode, *tags: str) -> list[LexborNode]:
