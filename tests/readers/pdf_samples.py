@@ -28,7 +28,7 @@ class Sheet(FPDF):
     def put(
         self, x: float, y: float, text: str, *, size: float = 10, bold: bool = False, align: float = 0
     ) -> None:
-        """`align` is the share of the text that lies left of `x`: 0.5 centres it and 1 sets it flush right."""
+        """`align` is the share of the text left of `x`: 0.5 centres it and 1 sets it flush right."""
         self.set_font("helvetica", "B" * bold, size)
         self.text(x - align * self.get_string_width(text), y, text)
 
@@ -83,7 +83,8 @@ def mapped(glyphs: Sequence[str]) -> bytes:
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 5 0 R /Resources <</Font <</F 4 0 R>>>> >>",
+        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 5 0 R"
+        " /Resources <</Font <</F 4 0 R>>>> >>",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode 6 0 R >>",
         *(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream" for stream in (content, cmap)),
     ]

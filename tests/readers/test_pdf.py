@@ -68,6 +68,11 @@ def test_a_line_end_hyphen_stays_only_where_it_belongs_to_the_word() -> None:
     assert texts(read(sheet)) == ["The committee met, and the committee chose self-publishing as a remedy."]
 
 
+def test_a_lost_f_is_restored_only_where_the_first_half_is_no_word() -> None:
+    text = "The effect is an ef ect of ice on the office, and half of it stays."
+    assert texts(read(sentence(text))) == [text.replace("ef ect", "effect")]
+
+
 @pytest.mark.parametrize("angle", [90, 180, 270])
 def test_turned_text_and_turned_pages_read_as_upright_ones(angle: int) -> None:
     lines = ["The first line of the notice runs", "on into the second line."]
@@ -93,6 +98,15 @@ def test_running_headers_and_page_numbers_go_but_changing_facts_stay() -> None:
         *("Acme Ltd, sheet 1", "Invoice 1041", "Deliver to Leeds."),
         *("Invoice 1042", "Deliver to York.", "Invoice 1043", "Deliver to Hull."),
     ]
+
+
+def test_a_fact_that_ends_two_pages_alike_is_no_footer() -> None:
+    sheet = sentence("Ann hires the hall.")
+    sheet.put(72, 400, "Signed on 4 May")
+    sheet.add_page()
+    sheet.put(72, 100, "Bob hires the field.")
+    sheet.put(72, 400, "Signed on 4 May")
+    assert [block.page for block in read(sheet).blocks if block.text == "Signed on 4 May"] == [1, 2]
 
 
 def test_form_values_stand_beside_their_labels() -> None:

@@ -85,7 +85,8 @@ class _Reader:
                 )
             phrases += field_phrases(fields or [], phrases, turns)
         if phrases:
-            self._layout.add_page(number, phrases, cache(partial(pdf_text.rules, page, turns)))
+            _, top, _, bottom = pdf_text.upright(page.get_bbox(), turns)
+            self._layout.add_page(number, phrases, cache(partial(pdf_text.rules, page, turns)), (top, bottom))
         for aside in by_turn.values():
             self._layout.add_aside(number, aside)
 

@@ -17,13 +17,14 @@ from rag_cli.ingest.readers.pdf_geometry import (
 )
 from rag_cli.ingest.readers.pdf_grid import Column, find_columns, find_rows, nearest
 from rag_cli.ingest.readers.pdf_header import column_names
-from rag_cli.ingest.readers.pdf_margins import Margins
-from rag_cli.ingest.readers.pdf_prose import mend_hyphens, plain, prose_blocks
+from rag_cli.ingest.readers.pdf_margins import Extent, Margins
+from rag_cli.ingest.readers.pdf_prose import prose_blocks
 from rag_cli.ingest.readers.pdf_regions import Region, is_unit, regions
+from rag_cli.ingest.readers.pdf_spelling import mend_words, plain
 from rag_cli.ingest.readers.source import Reading
 from rag_cli.records import Block, Table
 
-_SENTENCE_END = re.compile(r"(?<=[a-z\d)]{2}\.) (?=[A-Z])")
+_SENTENCE_END = re.compile(r"(?<=[a-z\d)]{2}\.)[”\"]? (?=[A-Z])")
 _MAX_TITLE = 300
 _MAX_COLUMNS = 100
 """Wider than this, it is a map or a drawing with labels."""
@@ -48,14 +49,20 @@ class Layout:
         self._aside = ""
         self._last: _LastTable | None = None
 
-    def add_page(self, page: int, phrases: list[Phrase], rules: Callable[[], list[Rule]] = list) -> None:
+    def add_page(
+        self,
+        page: int,
+        phrases: list[Phrase],
+        rules: Callable[[], list[Rule]] = list,
+        extent: Extent | None = None,
+    ) -> None:
         """`rules` is called only where a table's header is in doubt, since finding them is slow."""
         for phrase in phrases:
             self._sizes[round(phrase.size, 1)] += len(phrase.text)
         text = "".join([phrase.text for phrase in phrases])
         if RIGHT_TO_LEFT.search(text) and is_right_to_left(text):
             phrases, rules = mirrored(phrases), list
-        for flow in flows(self._margins.strip(phrases, page)):
+        for flow in flows(self._margins.strip(phrases, page, extent)):
             self._add_flow(page, lines_of(flow), rules)
 
     def add_aside(self, page: int, phrases: list[Phrase]) -> None:
@@ -66,7 +73,7 @@ class Layout:
             self._add_flow(page, lines_of(flow), list)
 
     def reading(self) -> Reading:
-        blocks = mend_hyphens(self.blocks)
+        blocks = mend_words(self.blocks)
         largest = [block for block in blocks if block.page == 1 and block.level == 1]
         return Reading(blocks, largest[0].text if len(largest) == 1 and largest[0] in blocks[:5] else "")
 

@@ -1,17 +1,12 @@
 """Lines outside tables as paragraphs, list items and headings."""
 
 import re
-from collections import Counter
-from dataclasses import replace
 from itertools import pairwise
 
 from rag_cli.ingest.readers.pdf_geometry import BULLETS, MARKER, Line
+from rag_cli.ingest.readers.pdf_spelling import BREAK
 from rag_cli.records import Block
 
-_BREAK = "\ufffe"
-"""Stands for a hyphen at the end of a line until the whole document can be consulted."""
-_BROKEN = re.compile(rf"(?<![\w-])([\w-]+){_BREAK}(?=(\w+))")
-_HYPHENATED_PREFIXES = frozenset({"self", "non", "well", "half", "cross", "quasi"})
 _UNSPACED = re.compile("[\u2e80-\u9fff\uff00-\uffef]{2}")
 _STOPS = ".:?!;。"
 
@@ -61,7 +56,7 @@ def _block(lines: list[Line], page: int, body_size: float) -> Block:
         if text[-1] == "\xad":
             text = text[:-1] + line.text
         elif text[-1] in "-\u2010" and text[-2:-1].isalnum():
-            text = text[:-1] + (_BREAK if line.text[0].isalnum() else "-") + line.text
+            text = text[:-1] + (BREAK if line.text[0].isalnum() else "-") + line.text
         else:
             tight = _UNSPACED.match(text[-1] + line.text[0]) or (text[-1] in "–—/" and text[-2:-1].isalnum())
             text += ("" if tight else " ") + line.text
@@ -84,43 +79,3 @@ def _heading_level(lines: list[Line], text: str, body_size: float) -> int:
     if scale >= 1.18:
         return 1 if scale >= 1.6 else 2 if scale >= 1.35 else 3
     return 4 if scale > 0.93 and all(line.bold for line in lines) else 0
-
-
-def mend_hyphens(blocks: list[Block]) -> list[Block]:
-    """Decide for each hyphen at a line's end whether it belongs to the word.
-
-    The document's own spelling elsewhere decides. Failing that, the hyphen stays if both halves are
-    words, or if this document is seen to break lines at real hyphens rather than inside words.
-    """
-    breaks = [m.groups() for b in blocks if _BREAK in b.text for m in _BROKEN.finditer(b.text.lower())]
-    known: set[str] = set()
-    for block in blocks if breaks else ():
-        known.update(block.text.lower().split())
-    known = {word.strip(".,;:!?()[]\"'“”‘’") for word in known}
-    seen = Counter((head + tail in known, f"{head}-{tail}" in known) for head, tail in breaks)
-    splits_words = seen[True, False] >= seen[False, True]
-
-    def mend(match: re.Match[str]) -> str:
-        head, tail = match[1].lower(), match[2].lower()
-        if head + tail in known and f"{head}-{tail}" not in known:
-            return match[1]
-        real = (
-            f"{head}-{tail}" in known
-            or not splits_words
-            or not head.isalpha()
-            or not tail.isalpha()
-            or (match[2][0].isupper() and not match[1].isupper())
-            or head in _HYPHENATED_PREFIXES
-            or (min(len(head), len(tail)) > 3 and head in known and tail in known)
-        )
-        return match[1] + "-" * real
-
-    def mended(text: str) -> str:
-        return _BROKEN.sub(mend, text).replace(_BREAK, "-")
-
-    return [replace(block, text=mended(block.text)) if _BREAK in block.text else block for block in blocks]
-
-
-def plain(text: str) -> str:
-    """A paragraph's text for use before `mend_hyphens` has seen it."""
-    return text.replace(_BREAK, "-")

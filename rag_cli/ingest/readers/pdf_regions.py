@@ -12,7 +12,8 @@ from statistics import median
 from rag_cli.ingest.readers.pdf_geometry import Line, Phrase
 
 _FIGURE = re.compile(
-    r"[A-Z]{0,3}[-−–+(<>~$€£¥₹₩ ]*(?:\.?\d[\d.,' ]*|[—–-]+)[ )%$€£*]*(?:[a-zA-Z]{1,3}|\^\d+| ?\(\w\))?"
+    r"(?:[A-Z]{1,3}(?=[$€£¥])|[A-Z]{3} (?=\d))?"
+    r"[-−–+(<>~$€£¥₹₩ ]*(?:\.?\d[\d.,' ]*|[—–-]+)[ )%$€£*]*(?:[a-zA-Z]{1,3}|\^\d+| ?\(\w\))?"
 )
 _YEAR = re.compile(r"(?:[A-Z]{1,2}\d? ?)?(?:19|20)\d\d(?!\d|[.,]\d).{0,5}|[A-Z]{1,2} ?\d{1,2}|\d[QH].*")
 _LABEL = re.compile(r"\d+(?:st|nd|rd|th)|\d\d?, (?:19|20)\d\d.*")
@@ -147,7 +148,7 @@ def _header_length(lines: list[Line]) -> int:
     length, labelled = 0, False
     for n, line in enumerate(lines[:first]):
         has_label = line.left < min(left + 4 * line.size, values) or line.cells[0].right < labels_end
-        if len(line.cells) == 1 and has_label and not is_unit(line.text):
+        if len(line.cells) == 1 and (has_label or line.right < values) and not is_unit(line.text):
             continue  # A row of its own, unless more header follows.
         # Below a line that names every column, a line with a label is more likely a row.
         complete = (
