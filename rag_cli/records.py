@@ -104,3 +104,77 @@ class Passage:
     @property
     def text(self) -> str:
         return self.chunk.text
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    query: str
+    hits: tuple[Passage, ...]
+    pending: int
+    """Chunks that await a vector, and so can be found by keyword only."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A stretch of a passage that is put before the model: a sentence, a row, a list of steps."""
+
+    passage: Passage
+    text: str
+    """As the model reads it, with what it needs to be understood."""
+    quote: str
+    """Unbroken and verbatim from the source."""
+    lines: tuple[int, int] | None
+    score: float
+    row: Block | None = None
+    """The table row, where the evidence is one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    n: int
+    passage: Passage
+    quote: str
+    lines: tuple[int, int] | None
+    """The lines of the quote itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A sentence of the answer, and what the check found."""
+
+    text: str
+    citations: tuple[int, ...]
+    supported: bool
+    note: str | None = None
+    """Why it is unsupported, or the working of a figure that was recomputed."""
+    gap: str = ""
+    """The white space that comes before it in the answer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    question: str
+    claims: tuple[Claim, ...] = ()
+    citations: tuple[Citation, ...] = ()
+    reason: str | None = None
+    """Why the question was declined."""
+    notes: tuple[str, ...] = ()
+    """What the reader must know beside the answer, such as that it rests on part of a table."""
+    nearest: tuple[Passage, ...] = ()
+    """What the search found, best first."""
+    score: float | None = None
+    """The best evidence's score, which the threshold for declining applies to."""
+    pending: int = 0
+    model: str | None = None
+    decode: str = "standard"
+    prompt_tokens: int = 0
+    answer_tokens: int = 0
+    seconds: float = 0.0
+
+    @property
+    def declined(self) -> bool:
+        return self.reason is not None
+
+    @property
+    def text(self) -> str | None:
+        return None if self.declined else "".join(claim.gap + claim.text for claim in self.claims).strip()

@@ -1,0 +1,35 @@
+"""The `rag` command. These modules parse and print, and nothing else."""
+
+import os
+import sys
+
+from rag_cli.errors import RagError
+
+
+def main() -> None:
+    # NumPy's and FAISS's BLAS threads would only spin beside the models' own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and give its exit status."""
+    try:
+        from rag_cli.cli.app import invoke
+
+        status = invoke(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.
+        return 0
+    except Exception as error:
+        from rag_cli.cli.output import fail
+
+        if not isinstance(error, RagError) and "--verbose" in arguments:
+            raise
+        known = isinstance(error, RagError | OSError)
+        fail(str(error) if known else f"Unexpected {type(error).__name__}: {error}. --verbose shows where.")
+        return 2
+    return status

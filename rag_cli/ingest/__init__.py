@@ -1,0 +1,1 @@
+"""From folders to the store: walk, read, chunk, commit, embed."""

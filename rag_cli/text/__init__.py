@@ -1,0 +1,1 @@
+"""Words, sentences and figures: what indexing, search and checking must agree on."""

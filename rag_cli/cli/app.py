@@ -1,0 +1,62 @@
+"""The tree of commands."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from rag_cli.cli import ask, index, inspect, models, search
+from rag_cli.cli.options import group
+
+app = group("Ask questions of local documents, and get answers that cite their page or line.", completion=True)
+index_app = group("Add, update and inspect documents. `rag index PATH` is short for `rag index add PATH`.")
+
+app.command()(ask.ask)
+app.command()(search.search)
+app.command()(index.init)
+app.add_typer(index_app, name="index")
+app.add_typer(models.app, name="models")
+INDEX_COMMANDS = {
+    "add": index.add,
+    "update": index.update,
+    "watch": index.watch,
+    "remove": index.remove,
+    "list": inspect.list_documents,
+    "show": inspect.show,
+    "status": inspect.status,
+    "check": inspect.check,
+    "rebuild": index.rebuild,
+}
+for name, command in INDEX_COMMANDS.items():
+    index_app.command(name)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"rag {version('rag-cli')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def invoke(arguments: list[str]) -> int:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.errors != "replace":
+            stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
+    if arguments[:1] == ["index"] and arguments[1:] and arguments[1] not in (*INDEX_COMMANDS, "--help", "-h"):
+        arguments = ["index", "add", *arguments[1:]]
+    try:
+        typer.main.get_command(app).main(arguments, prog_name="rag")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # Typer would make that exit 1, "declined".
+            raise stop.__context__ from None
+        return int(stop.code or 0)
+    return 0

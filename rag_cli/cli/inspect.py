@@ -1,0 +1,92 @@
+"""The commands that describe an index."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from rag_cli.cli import options as o
+from rag_cli.cli.output import count, label, say, say_json, set_volume, shown
+
+LISTED = 20
+
+
+def list_documents(index: o.IndexDir = None, as_json: o.Json = False, quiet: o.Quiet = False) -> None:
+    """List the documents."""
+    set_volume(quiet=quiet, verbose=False)
+    with o.open_index(index) as opened:
+        documents = opened.documents()
+    if as_json:
+        say_json({"documents": [asdict(document) | {"path": shown(document.path)} for document in documents]})
+        return
+    for document in documents:
+        say(f"{label(document.path)}\t{count(document.chunks, 'chunk')}")
+
+
+def show(
+    path: Annotated[Path, Argument(help="An indexed file.", readable=False)],
+    index: o.IndexDir = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+) -> None:
+    """Print one file's chunks, as they were read."""
+    from rag_cli.cli.render import print_passages
+    from rag_cli.serialize import passage_json
+
+    set_volume(quiet=quiet, verbose=False)
+    with o.open_index(index) as opened:
+        passages = opened.show(path)
+    if as_json:
+        say_json({"chunks": [passage_json(passage, shown) for passage in passages]})
+    else:
+        print_passages(passages)
+
+
+def status(
+    check: Annotated[bool, Option("--check", help="Exit with 1 if the index is behind its files.")] = False,
+    index: o.IndexDir = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+) -> None:
+    """Show the totals, the embedder, pending work, and new, changed, missing and skipped files."""
+    set_volume(quiet=quiet, verbose=False)
+    with o.open_index(index) as opened:
+        state, folder = opened.status(), opened.path
+    lists = {"roots": state.roots, "new": state.new, "changed": state.changed, "missing": state.missing}
+    if as_json:
+        skipped = [{"path": shown(skip.path), "reason": skip.reason} for skip in state.skipped]
+        paths = {name: list(map(shown, found)) for name, found in lists.items()}
+        say_json(vars(state) | paths | {"skipped": skipped, "index": shown(folder), "behind": state.behind})
+    else:
+        updated = time.strftime("%Y-%m-%d %H:%M", time.localtime(state.updated)) if state.updated else "never"
+        say(f"Index     {label(folder)}, updated {updated}")
+        say(f"Holds     {count(state.documents, 'document')}, {count(state.chunks, 'chunk')}")
+        say(f"Embedder  {state.embedder or 'not chosen yet'} ({state.vector_index} vector index)")
+        if state.pending:
+            say(f"Pending   {count(state.pending, 'chunk')} without a vector")
+        for name, found in lists.items():
+            for path in found[:LISTED]:
+                say(f"{'Added' if name == 'roots' else name.capitalize():10}{label(path)}")
+            if len(found) > LISTED:
+                say(f"{'':10}…and {len(found) - LISTED:,} more; --json lists them")
+        for skip in state.skipped:
+            say(f"Skipped   {label(skip.path)} {skip.reason}")
+        say("Behind its files. Run `rag index update`." if state.behind else "Up to date.")
+    if check and state.behind:
+        raise typer.Exit(1)
+
+
+def check(wait: o.Wait = False, index: o.IndexDir = None, as_json: o.Json = False, quiet: o.Quiet = False) -> None:
+    """Verify the store's checksums, and mend the search indexes from the catalog."""
+    set_volume(quiet=quiet, verbose=False)
+    with o.open_index(index) as opened:
+        mended = opened.check(wait=wait)
+    if as_json:
+        say_json({"ok": True, "repaired": mended})
+    elif not quiet:
+        for name in mended:
+            say(f"The {name} index was missing, behind or damaged, and has been made from the catalog.")
+        say("The index is sound.")

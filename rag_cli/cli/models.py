@@ -1,0 +1,93 @@
+"""`rag models`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from rag_cli.cli import options as o
+from rag_cli.cli.output import log, say, say_json, set_volume
+
+if TYPE_CHECKING:
+    from rag_cli.models.loader import Models
+
+app = o.group("List, fetch and remove models.")
+
+
+def _models(model: str | None = None) -> "Models":
+    from rag_cli.models.loader import Models
+    from rag_cli.settings import Settings
+
+    return Models(Settings.resolve(model=model))
+
+
+@app.command("list")
+def list_models(as_json: o.Json = False) -> None:
+    """List the prepared models, and the usual choices that are not here."""
+    from rag_cli.models.shelf import CHOICES
+
+    shelf = _models().shelf
+    folders = {(role, name): folder for role, name, folder in shelf.stored()}
+    usual = [(role, name) for role, names in CHOICES.items() for name in names]
+    rows = []
+    for role, name in sorted(dict.fromkeys([*usual, *folders]), key=lambda pair: list(CHOICES).index(pair[0])):
+        folder = folders.get((role, name))
+        size = folder and sum(file.stat().st_size for file in folder.rglob("*"))
+        rows.append({"role": role, "name": name, "path": folder and str(folder), "bytes": size})
+        if not as_json:
+            say(f"{role:10}{f'{size / 1e6:,.0f} MB' if size else 'not here':>9}  {name}")
+    if as_json:
+        say_json({"models": rows})
+
+
+@app.command()
+def pull(
+    name: Annotated[str | None, Argument(help="One model. Default: the best that can be had for each role.")] = None,
+    role: Annotated[
+        Literal["generator", "embedder", "reranker"] | None,
+        Option(help="What NAME is for. Default: guessed from its name."),
+    ] = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+    verbose: o.Verbose = False,
+) -> None:
+    """Download and prepare models, so that later commands work offline."""
+    from rag_cli.models.shelf import ROLES, canonical, guess_role
+
+    set_volume(quiet=quiet, verbose=verbose)
+    models = _models()
+    settings, shelf = models.settings, models.shelf
+    named = {"generator": settings.model, "embedder": settings.embedder, "reranker": settings.reranker}
+    pulled = []
+    for each in [role] if role else [guess_role(name)] if name else ROLES:
+        wanted = name or named[each]
+        chosen = canonical(wanted) if wanted else shelf.pull(each)
+        pulled.append({"role": each, "name": chosen, "path": str(shelf.get(each, chosen))})
+        if not as_json:
+            say(f"{each:10}{chosen}")
+    if as_json:
+        say_json({"models": pulled})
+
+
+@app.command()
+def path(
+    name: Annotated[str | None, Argument(help="A generator. Default: the one that `rag ask` uses.")] = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+    verbose: o.Verbose = False,
+) -> None:
+    """Print a generator's GGUF file, fetching it if need be."""
+    set_volume(quiet=quiet, verbose=verbose)
+    models = _models(name)
+    file = str(models.shelf.get("generator", models.generator_name))
+    if as_json:
+        say_json({"name": models.generator_name, "path": file})
+    else:
+        say(file)
+
+
+@app.command()
+def remove(name: Annotated[str, Argument(help="A name from `rag models list`.")], quiet: o.Quiet = False) -> None:
+    """Delete a prepared model from the cache. Your own files are never deleted."""
+    set_volume(quiet=quiet, verbose=False)
+    _models().shelf.remove(name)
+    log.info("Removed %s.", name)

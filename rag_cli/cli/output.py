@@ -1,0 +1,111 @@
+"""Results to stdout, notices to stderr. A document's text never reaches the terminal as a command."""
+
+import json
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+log = logging.getLogger("rag_cli")
+
+# Escapes and other controls, and the marks that reverse the direction of what follows them.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ESCAPED_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_SURROGATES = re.compile("[\ud800-\udfff]")
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(safe(_shortened(record.getMessage())) + "\n")
+
+
+def set_volume(*, quiet: bool, verbose: bool) -> None:
+    usual = logging.DEBUG + 5 if sys.stderr.isatty() else logging.INFO
+    log.setLevel(logging.DEBUG if verbose else logging.ERROR if quiet else usual)
+    log.handlers, log.propagate = [_Notices()], False
+
+
+def safe(text: str) -> str:
+    """Control characters spelled out, as `\\x1b`."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\f", "\n"))
+
+
+def shown(path: Path) -> str:
+    """Relative to the current folder where it lies under it."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def label(path: Path) -> str:
+    """A path on one line."""
+    return safe(shown(path)).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def _shortened(message: str) -> str:
+    here = str(Path.cwd()).rstrip(os.sep)
+    return re.sub(rf"(?<!\S){re.escape(here + os.sep)}(?=\S)", "", message) if here else message
+
+
+def say(text: str = "", *, end: str = "\n") -> None:
+    sys.stdout.write(safe(text) + end)
+    sys.stdout.flush()
+
+
+def say_json(value: Any) -> None:
+    text = _SURROGATES.sub("\ufffd", json.dumps(value, ensure_ascii=False))
+    sys.stdout.write(_ESCAPED_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
+    sys.stdout.flush()
+
+
+def fail(message: str) -> None:
+    sys.stderr.write(f"rag: {safe(_shortened(message))}\n")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def console(file: TextIO) -> "Console":
+    from rich.console import Console
+
+    class Plain(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError
+
+    colours: Any = None if os.environ.get("NO_COLOR") else "auto"
+    return Plain(file=file, markup=False, emoji=False, highlight=False, color_system=colours)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar with the time left, on a terminal only. It appears at the first call."""
+    if not sys.stderr.isatty() or not log.isEnabledFor(logging.INFO):
+        yield lambda stage, done, total: None
+        return
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left")
+    bar = Progress(*columns, console=console(sys.stderr), transient=True, redirect_stdout=False)
+    task = bar.add_task("")
+    stages: list[str] = []
+
+    def advance(stage: str, done: int, total: int) -> None:
+        if stages[-1:] != [stage]:
+            stages.append(stage)
+            note = " (you can already search)" if stage == "embedding" else ""
+            bar.reset(task, description=stage.capitalize() + note, total=total, completed=done)
+            bar.start()
+        bar.update(task, completed=done)
+
+    try:
+        yield advance
+    finally:
+        if stages:
+            bar.stop()

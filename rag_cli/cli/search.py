@@ -1,0 +1,49 @@
+"""`rag search`."""
+
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from rag_cli.cli import options as o
+from rag_cli.cli.output import label, log, say, set_volume, shown
+from rag_cli.cli.questions import handle, read_question
+
+
+def search(
+    query: Annotated[list[str] | None, Argument(metavar="QUERY", help="What to look for; - for stdin.")] = None,
+    k: Annotated[int, Option("-k", min=1, metavar="N", help="How many hits.")] = 5,
+    within: o.Within = None,
+    mode: Annotated[Literal["hybrid", "dense", "keyword"], Option(help="What to match on.")] = "hybrid",
+    rerank: Annotated[bool, Option(help="Let the reranker reorder the best hits.")] = True,
+    files: Annotated[bool, Option("--files", help="List the best files in place of passages.")] = False,
+    every: Annotated[
+        bool, Option("--all", help='Every chunk that holds all the words and "exact phrases", in file order.')
+    ] = False,
+    batch: o.Batch = False,
+    reranker: o.Reranker = None,
+    threads: o.Threads = None,
+    index: o.IndexDir = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+    verbose: o.Verbose = False,
+) -> None:
+    """Find the best passages, without a language model. Exits with 1 if there are none."""
+    from rag_cli.cli import render
+    from rag_cli.serialize import results_json
+
+    set_volume(quiet=quiet, verbose=verbose)
+    with o.open_index(index, reranker=reranker, threads=threads) as opened:
+
+        def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
+            results = opened.search(text, k=k, within=places, mode=mode, rerank=rerank, files=files, every=every)
+            render.warn(results.hits, 0 if batch or every or mode == "keyword" else results.pending)
+            if not as_json and files:
+                for hit in results.hits:
+                    say(label(hit.path))
+            elif not as_json:
+                render.print_passages(results.hits, query=text)
+            if not results.hits and not as_json:
+                log.info("Nothing matches.")
+            return results_json(results, shown), bool(results.hits)
+
+        handle(read_question(query, batch=batch), within, one, as_json=as_json)

@@ -1,0 +1,50 @@
+"""Gives a vector to every chunk that lacks one."""
+
+from collections.abc import Callable
+
+from rag_cli.errors import ModelError
+from rag_cli.models.interfaces import Embedder
+from rag_cli.models.loader import Models
+from rag_cli.store import vector_files
+from rag_cli.store.catalog import Catalog
+from rag_cli.store.store import Store
+
+BATCH = 64
+PROBE = "The index remembers the vector of this sentence."
+SAME_MODEL = 0.95
+
+Progress = Callable[[str, int, int], None]
+"""Called with the stage ("reading", in bytes, or "embedding", in chunks), the work done and its total."""
+
+
+def embedder_of(catalog: Catalog, models: Models) -> Embedder:
+    """The index's own embedder, checked to be the model that made its vectors and not only its namesake."""
+    import numpy as np
+
+    embedder = models.embedder(name := catalog.get("embedder"))
+    if stored := catalog.get("probe"):
+        then, now = np.frombuffer(stored, "<f2"), embedder.embed([PROBE])[0]
+        if then.shape != now.shape or float((then * now).sum()) < SAME_MODEL:
+            raise ModelError(f"{name} has changed since it embedded this index. Run `rag index rebuild`.")
+    return embedder
+
+
+def embed_pending(store: Store, models: Models, progress: Progress) -> int:
+    """Commits each batch, and gives the number of texts that were encoded."""
+    catalog = store.catalog
+    encoded, done, total = 0, 0, catalog.count_pending()
+    if not total:
+        return 0
+    embedder = embedder_of(catalog, models)
+    if not catalog.get("probe"):
+        with catalog.transaction():
+            catalog.set(probe=embedder.embed([PROBE]).astype("<f2").tobytes())
+    while batch := catalog.pending(BATCH):
+        progress("embedding", done, total)
+        vectors = embedder.embed(list(batch.values())).astype("<f2")
+        with catalog.transaction():
+            done += sum(catalog.put_vector(key, row.tobytes()) for key, row in zip(batch, vectors, strict=True))
+        before, encoded = encoded, encoded + len(batch)
+        if before // vector_files.MAX_UNFOLDED != encoded // vector_files.MAX_UNFOLDED:
+            vector_files.compact(store.folder, catalog, lazily=True)
+    return encoded

@@ -1,0 +1,35 @@
+"""What a reading worker is asked, and what it answers."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rag_cli.models.interfaces import Ruler
+from rag_cli.settings import AddOptions
+from rag_cli.store.rows import NewChunk
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    options: AddOptions
+    ruler: Ruler
+    words: int
+    digest: str | None = None
+    """The content that the catalog already holds chunks of."""
+    scratch: Path | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Chunks, or a problem, or both where part of the file was read."""
+
+    signature: str = ""
+    digest: str = ""
+    title: str = ""
+    language: str = ""
+    chunks: list[NewChunk] = field(default_factory=list)
+    same: bool = False
+    empty: bool = False
+    """The file was read, and has nothing in it."""
+    problem: str | None = None
+    passing: bool = False

@@ -1,0 +1,52 @@
+"""What `rag index` would read, and roughly how long it would take. It makes no index and loads no model."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from rag_cli.errors import UnreadableError
+from rag_cli.ingest import readers
+from rag_cli.ingest.collection import require_files
+from rag_cli.ingest.roots import resolve, with_added
+from rag_cli.ingest.survey import Survey, survey
+from rag_cli.store.catalog import FILE
+from rag_cli.store.rows import Skip
+from rag_cli.store.store import Store
+
+# Rough rates of two laptop cores, enough to tell minutes from hours.
+TEXT_SHARE = {"pdf": 0.1, "word": 0.1, "slides": 0.01, "image": 0.0, "html": 0.2, "mail": 0.2, "notebook": 0.2}
+READ_BYTES_A_SECOND = 1_500_000
+EMBEDDED_BYTES_A_SECOND = 40_000
+SECONDS_AN_IMAGE = 1.5
+
+
+def preview(folder: Path, paths: Sequence[Path], options: dict[str, Any]) -> Survey:
+    roots, documents, skips, identity = [], [], [], ""
+    if (folder / FILE).exists():
+        with closing(Store(folder)) as store, store.errors(), store.catalog.snapshot():
+            catalog = store.catalog
+            roots, documents, skips = catalog.roots(), catalog.documents(), catalog.skips()
+            identity = catalog.get("identity")
+    scope = [resolve(path, roots) for path in paths]
+    added = with_added(roots, scope, options)
+    if not roots:
+        require_files(added, scope)
+    plan = survey(added, scope, documents, skips, identity)
+    for entry in plan.to_read:
+        try:
+            with entry.path.open("rb") as file:
+                readers.screen(entry.path.name, file.read(readers.HEAD_BYTES))
+        except (UnreadableError, OSError) as error:
+            reason = f"cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
+            plan.skipped.append(Skip(entry.path, entry.root, entry.signature, entry.recipe, reason, passing=False))
+    refused = {skip.path for skip in plan.skipped}
+    plan.to_read = [entry for entry in plan.to_read if entry.path not in refused]
+    return plan
+
+
+def hours(plan: Survey, *, embed: bool) -> float:
+    kinds = [readers.READERS.get(entry.path.suffix.lower(), "plain") for entry in plan.to_read]
+    text = sum(entry.size * TEXT_SHARE.get(kind, 1.0) for entry, kind in zip(plan.to_read, kinds, strict=True))
+    rate = EMBEDDED_BYTES_A_SECOND if embed else READ_BYTES_A_SECOND
+    return (text / rate + kinds.count("image") * SECONDS_AN_IMAGE) / 3600

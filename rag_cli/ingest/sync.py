@@ -1,0 +1,127 @@
+"""Carries out a survey: text is committed as it is read, and vectors follow."""
+
+import shutil
+import time
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from rag_cli.ingest.embed import Progress, embed_pending
+from rag_cli.ingest.jobs import Job, Outcome
+from rag_cli.ingest.survey import Survey, ToRead
+from rag_cli.models.loader import Models
+from rag_cli.store import keyword_files, vector_files
+from rag_cli.store.catalog import Catalog
+from rag_cli.store.rows import Document, Skip
+from rag_cli.store.store import Store
+
+COMMIT_SECONDS = 2.0
+MAX_WORKERS = 8
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a run did. The first four count files; `chunks` is the index's total."""
+
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    chunks: int = 0
+    embedded: int = 0
+    pending: int = 0
+    skipped: tuple[Skipped, ...] = ()
+
+
+def sync(store: Store, plan: Survey, models: Models, *, embed: bool, progress: Progress) -> Report:
+    """Needs the writer's lock. It may be stopped anywhere; the next run carries on."""
+    catalog = store.catalog
+    with catalog.transaction():
+        for path in plan.gone:
+            catalog.remove_document(path)
+        for path in plan.forgotten_skips:
+            catalog.clear_skip(path)
+        for skip in plan.skipped:
+            catalog.put_skip(skip)
+    counts = Counter(removed=len(plan.gone), unchanged=plan.unchanged)
+    if plan.to_read:
+        counts += _read(store, plan.to_read, models, progress)
+    keyword_files.catch_up(store.folder, catalog)
+    if embed:
+        counts["embedded"] = embed_pending(store, models, progress)
+    with catalog.transaction():
+        catalog.drop_unused_vectors()  # Only now, so that text which moved has found its vector again.
+        catalog.set(updated=time.time())
+    vector_files.compact(store.folder, catalog)
+    surveyed = {entry.path for entry in plan.to_read} | {skip.path for skip in plan.skipped}
+    skips = catalog.skips()
+    if not any(skip.passing and skip.signature for skip in skips):
+        shutil.rmtree(store.folder / "scratch", ignore_errors=True)
+    skipped = tuple(Skipped(skip.path, skip.reason) for skip in skips if skip.path in surveyed)
+    return Report(**counts, chunks=catalog.count_chunks(), pending=catalog.count_pending(), skipped=skipped)
+
+
+def _read(store: Store, files: list[ToRead], models: Models, progress: Progress) -> Counter[str]:
+    from rag_cli.ingest.pool import read_files
+
+    catalog, counts = store.catalog, Counter[str]()
+    ruler, words = models.ruler(catalog.get("embedder")), catalog.get("chunk_words")
+    entries = {entry.path: entry for entry in files}
+    jobs = [Job(e.path, e.options, ruler, words, _held_digest(e), store.folder / "scratch") for e in files]
+    done, total = 0, sum(entry.size for entry in files)
+    finished: list[tuple[ToRead, Outcome]] = []
+
+    def commit() -> None:
+        with catalog.transaction():
+            counts.update(filter(None, (_record(catalog, *pair) for pair in finished)))
+        finished.clear()
+
+    committed = time.monotonic()
+    with closing(read_files(jobs, min(models.settings.cores, MAX_WORKERS))) as results:
+        for result in results:
+            if result:
+                finished.append((entries[result[0].path], result[1]))
+                done += finished[-1][0].size
+            progress("reading", done, total)
+            if finished and time.monotonic() - committed > COMMIT_SECONDS:
+                commit()
+                keyword_files.catch_up(store.folder, catalog)
+                committed = time.monotonic()
+    commit()
+    return counts
+
+
+def _held_digest(entry: ToRead) -> str | None:
+    return entry.known.digest if entry.known and entry.known.recipe == entry.recipe and not entry.retry else None
+
+
+def _record(catalog: Catalog, entry: ToRead, outcome: Outcome) -> str | None:
+    """Store one outcome, and say how it counts. A file that could not be read keeps its old chunks."""
+    change, known = None, entry.known
+    same_text = (
+        known is not None
+        and (known.digest, known.recipe) == (outcome.digest, entry.recipe)
+        and (outcome.same or [(c.text, c.body) for c in catalog.chunks_of(known.id)] == outcome.chunks)
+    )
+    if same_text:
+        catalog.touch_document(entry.path, entry.root, outcome.signature)
+        catalog.clear_skip(entry.path)
+        change = "unchanged"
+    elif outcome.chunks:
+        facts = (outcome.signature, entry.recipe, outcome.digest, outcome.title, outcome.language)
+        catalog.put_document(Document(0, entry.path, entry.root, *facts, len(outcome.chunks)), outcome.chunks)
+        change = "updated" if known else "added"
+    elif outcome.empty and known:
+        catalog.remove_document(entry.path)
+        change = "removed"
+    if outcome.problem:
+        stamp = outcome.signature or entry.signature
+        catalog.put_skip(Skip(entry.path, entry.root, stamp, entry.recipe, outcome.problem, outcome.passing))
+    return change

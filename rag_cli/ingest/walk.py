@@ -1,0 +1,154 @@
+"""Lists the files under an added path, as a careful user would want them listed."""
+
+import os
+import stat as modes
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
+
+from rag_cli.errors import RagError, UnreadableError
+from rag_cli.ingest.readers.source import decode
+from rag_cli.settings import AddOptions
+from rag_cli.store.catalog import FILE as CATALOG
+
+IGNORE_FILES = (".gitignore", ".ragignore")
+DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "__pycache__", "Pods"})
+GENERATED_MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
+"""A folder that holds one of these is an environment or a cache, whatever its name."""
+NEVER = frozenset({".git", ".hg", ".svn", ".rag", ".ssh", ".gnupg"})
+_WINDOWS_HIDDEN = 0x2
+_WINDOWS_PLACEHOLDER = 0x1000 | 0x40000 | 0x400000  # offline, recall on open, recall on data access
+_MACOS_DATALESS = 0x40000000
+
+Rules = tuple[tuple[str, GitIgnoreSpec], ...]
+
+
+class Found(NamedTuple):
+    """A file to read or, with a problem, a file or folder that cannot be looked into now."""
+
+    path: Path
+    stat: os.stat_result | None
+    problem: str | None = None
+
+
+class Walker:
+    """Walks one root. `fences` are other roots and removed paths, which it does not enter."""
+
+    def __init__(self, root: Path, options: AddOptions, fences: Collection[Path] = ()) -> None:
+        self._root, self._options = root, options
+        self._fences = {str(path) for path in fences}
+        # Patterns on the command line ignore case, as `--include '*.pdf'` is meant to take `A.PDF`.
+        self._include = _spec([pattern.lower() for pattern in options.include])
+        self._exclude = _spec([pattern.lower() for pattern in options.exclude])
+
+    def walk(self, only: Path | None = None) -> Iterator[Found]:
+        """Every file under the root, or those of them that lie under `only`."""
+        if not self._root.is_dir():
+            yield from _file(self._root, named=True)
+            return
+        seen: set[Path] = set()
+        stack = [(self._root, self._root.as_posix().rstrip("/") + "/", self._rules_above())]
+        while stack:
+            folder, shown, rules = stack.pop()
+            try:
+                with os.scandir(folder) as scan:
+                    entries = {entry.name: entry for entry in scan}
+            except OSError as error:
+                yield Found(folder, None, f"cannot be listed: {error.strerror}.")
+                continue
+            if folder in seen or (folder != self._root and self._is_generated(entries)):
+                continue
+            seen.add(folder)
+            rules += self._rules(folder, shown, entries)
+            for name, entry in sorted(entries.items()):
+                path = folder / name
+                if only and not (only.is_relative_to(path) or path.is_relative_to(only)):
+                    continue
+                is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+                if self._wants(entry, place := shown + name + "/" * is_folder, rules):
+                    real = Path(os.path.realpath(path)) if entry.is_symlink() else path
+                    if is_folder:
+                        stack.append((real, place, rules))
+                    else:
+                        yield from _file(real)
+
+    def _wants(self, entry: os.DirEntry[str], place: str, rules: Rules) -> bool:
+        options, is_folder = self._options, place.endswith("/")
+        if entry.name in NEVER or entry.path in self._fences or (entry.is_symlink() and not options.follow_links):
+            return False
+        if not options.hidden and _is_hidden(entry):
+            return False
+        if options.ignore and is_folder and entry.name in DEPENDENCY_FOLDERS:
+            return False
+        inside = place[len(self._root.as_posix().rstrip("/")) + 1 :].lower()
+        if self._exclude.match_file(inside) or (options.include and not is_folder and not self._include.match_file(inside)):
+            return False
+        verdicts = (spec.check_file(place[len(base) :]).include for base, spec in reversed(rules))
+        return not next((verdict for verdict in verdicts if verdict is not None), False)
+
+    def _is_generated(self, names: Collection[str]) -> bool:
+        is_index = CATALOG in names and "writer.lock" in names
+        return is_index or (self._options.ignore and not GENERATED_MARKERS.isdisjoint(names))
+
+    def _rules(self, folder: Path, shown: str, names: Collection[str] = IGNORE_FILES) -> Rules:
+        files = [folder / name for name in IGNORE_FILES if name in names and self._options.ignore]
+        readable = [file for file in files if os.path.isfile(file) and os.access(file, os.R_OK)]  # noqa: PTH113
+        return tuple((shown, _spec(_lines(file))) for file in readable)
+
+    def _rules_above(self) -> Rules:
+        """The ignore files between the root and the top of its repository, unless they ignore the root."""
+        parents = self._root.parents
+        top = next((n for n, folder in enumerate((self._root, *parents)) if os.path.lexists(folder / ".git")), 0)
+        rules: Rules = ()
+        for folder in reversed(parents[:top]):
+            rules += self._rules(folder, folder.as_posix().rstrip("/") + "/")
+        root = self._root.as_posix() + "/"
+        return tuple((base, spec) for base, spec in rules if not spec.match_file(root[len(base) :]))
+
+
+def _lines(file: Path) -> list[str]:
+    try:
+        return decode(file.read_bytes()).split("\n")
+    except UnreadableError as error:  # Going on would index what the user meant to keep out.
+        raise RagError(f"The ignore file {file} {error}") from None
+
+
+def _spec(patterns: list[str]) -> GitIgnoreSpec:
+    def is_valid(pattern: str) -> bool:  # Git passes over a malformed line too.
+        try:
+            GitIgnoreSpec.from_lines([pattern])
+        except ValueError:
+            return False
+        return True
+
+    return GitIgnoreSpec.from_lines(filter(is_valid, patterns))
+
+
+def _is_hidden(entry: os.DirEntry[str]) -> bool:
+    flags = getattr(entry.stat(follow_symlinks=False), "st_file_attributes", 0) if os.name == "nt" else 0
+    return entry.name.startswith((".", "~$")) or bool(flags & _WINDOWS_HIDDEN)  # ~$ marks Office's lock files.
+
+
+def _file(path: Path, *, named: bool = False) -> Iterator[Found]:
+    try:
+        stat = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError as error:
+        yield Found(path, None, f"cannot be read: {error.strerror}.")
+        return
+    if not modes.S_ISREG(stat.st_mode):
+        if named:
+            yield Found(path, None, "is a pipe or a device, not a file.")
+    elif is_placeholder(stat):
+        yield Found(path, None, "is only in the cloud. Download it to index it.")
+    else:
+        yield Found(path, stat)
+
+
+def is_placeholder(stat: os.stat_result) -> bool:
+    """Reading such a file would start a download."""
+    windows, macos = getattr(stat, "st_file_attributes", 0), getattr(stat, "st_flags", 0)
+    return bool(windows & _WINDOWS_PLACEHOLDER or macos & _MACOS_DATALESS)

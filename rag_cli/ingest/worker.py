@@ -1,0 +1,110 @@
+"""A child process that reads and chunks files, so that a reader's crash or hang costs one file.
+
+It takes pickled jobs on stdin and answers on stdout: None for each sign of life, then an outcome.
+"""
+
+import hashlib
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from rag_cli.errors import UnreadableError
+from rag_cli.ingest import readers
+from rag_cli.ingest.chunk import Sizer, chunk_blocks, title_of
+from rag_cli.ingest.jobs import Job, Outcome
+from rag_cli.ingest.readers.source import MAX_FILE_BYTES, Source
+from rag_cli.store.rows import NewChunk, dump_chunk, signature
+from rag_cli.text.language import language_of
+from rag_cli.text.visible import clean
+
+
+def work(job: Job, beat: Callable[[], None]) -> Outcome:
+    stamp = ""
+    try:
+        with job.path.open("rb") as file:
+            stat = os.fstat(file.fileno())  # Before the read, so an edit during it is seen next time.
+            # Where the clock ticks in whole seconds, a fresh file could change again unseen.
+            racy = stat.st_mtime_ns % 10**9 == 0 and abs(time.time() - stat.st_mtime) < 3
+            stamp = "" if racy else signature(stat)
+            data = file.read(readers.HEAD_BYTES)
+            readers.screen(job.path.name, data)
+            if stat.st_size > MAX_FILE_BYTES:
+                raise UnreadableError(f"is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it to index it.")
+            data += file.read()
+        digest = hashlib.sha256(data).hexdigest()
+        return Outcome(stamp, digest, same=True) if digest == job.digest else _read(job, data, stamp, digest, beat)
+    except UnreadableError as error:
+        return Outcome(stamp, problem=clean(str(error)), passing=error.passing)
+    except (OSError, MemoryError) as error:
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        return Outcome(stamp, problem=f"cannot be read: {cause}.", passing=True)
+    except Exception as error:  # noqa: BLE001 - a parser fails on a damaged file in any way it likes
+        return Outcome(stamp, problem=clean(f"could not be read ({type(error).__name__}: {error!s:.200})."))
+
+
+def _read(job: Job, data: bytes, stamp: str, digest: str, beat: Callable[[], None]) -> Outcome:
+    options = job.options
+    if not data:
+        return Outcome(stamp, empty=True, problem="is empty.")
+    scratch = job.scratch / digest if job.scratch else None
+    reading = readers.read(Source(data, job.path.name, options.encoding, options.ocr, options.ocr_lang, scratch, beat))
+    title = clean(reading.title)[:300] or title_of(reading.blocks)
+    chunks = []
+    for chunk, text in chunk_blocks(reading.blocks, title, Sizer(_counter(job.ruler.tokenizer), job.ruler.limit, job.words)):
+        chunks.append(NewChunk(text, dump_chunk(chunk)))
+        beat()
+    if not chunks and not reading.gap:
+        return Outcome(stamp, empty=True, problem="holds no text.")
+    sample = " ".join(chunk.text[:400] for chunk in chunks[:: max(1, len(chunks) // 7)])
+    problem, passing = (clean(str(reading.gap)), reading.gap.passing) if reading.gap else (None, False)
+    return Outcome(stamp, digest, title, language_of(sample), chunks, problem=problem, passing=passing)
+
+
+@cache
+def _counter(path: Path) -> Callable[[str], int]:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return lambda text: len(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0])
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints must not land among the replies.
+    jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+    last_beat = 0.0
+
+    def listen() -> None:
+        try:
+            while True:
+                jobs.put(pickle.load(sys.stdin.buffer))
+        finally:
+            os._exit(0)  # The parent is gone, and so is the point of a half-read file.
+
+    def send(reply: Outcome | None) -> None:
+        pickle.dump(reply, replies)
+        replies.flush()
+
+    def beat() -> None:
+        nonlocal last_beat
+        if time.monotonic() - last_beat > 0.5:
+            last_beat = time.monotonic()
+            send(None)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        send(work(jobs.get(), beat))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""The models of one session, each chosen and loaded when it is first needed."""
+
+import json
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from rag_cli.models.interfaces import Embedder, Generator, Reranker, Ruler
+from rag_cli.models.shelf import Role, Shelf
+from rag_cli.settings import Settings
+
+
+class Models:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.shelf = Shelf(settings.cache)
+        self._loading: dict[tuple[Role, str], Future[Any]] = {}
+        self._pool = ThreadPoolExecutor(3)
+
+    @cached_property
+    def generator_name(self) -> str:
+        return self.shelf.choose("generator", self.settings.model)
+
+    @cached_property
+    def reranker_name(self) -> str:
+        return self.shelf.choose("reranker", self.settings.reranker)
+
+    def choose_embedder(self, named: str | None) -> str:
+        """The embedder for a new index, ready to run."""
+        name = self.shelf.choose("embedder", named)
+        self.shelf.get("embedder", name)
+        return name
+
+    def ruler(self, embedder: str) -> Ruler:
+        folder = self.shelf.get("embedder", embedder)
+        manifest = json.loads((folder / "manifest.json").read_text())
+        # The prompt is reckoned at a token a byte, which no tokenizer exceeds.
+        return Ruler(folder / "tokenizer.json", manifest["max_tokens"] - len(manifest["document_prompt"].encode()))
+
+    def embedder(self, name: str) -> Embedder:
+        embedder: Embedder = self._start("embedder", name, self._open_encoder).result()
+        return embedder
+
+    def reranker(self) -> Reranker:
+        reranker: Reranker = self._start("reranker", self.reranker_name, self._open_encoder).result()
+        return reranker
+
+    def generator(self) -> Generator:
+        generator: Generator = self._start("generator", self.generator_name, self._open_generator).result()
+        return generator
+
+    def warm_generator(self) -> None:
+        """Begin to load the generator, while the caller retrieves."""
+        self._start("generator", self.generator_name, self._open_generator)
+
+    def _start(self, role: Role, name: str, load: Callable[[Path], Any]) -> Future[Any]:
+        if (role, name) not in self._loading:
+            self._loading[role, name] = self._pool.submit(load, self.shelf.get(role, name))
+        return self._loading[role, name]
+
+    def _open_encoder(self, folder: Path) -> Any:
+        from rag_cli.models.encoders import open_encoder
+
+        return open_encoder(folder, threads=self.settings.cores)
+
+    def _open_generator(self, path: Path) -> Generator:
+        from rag_cli.models.engine import Engine
+        from rag_cli.models.generator import LocalGenerator
+
+        settings = self.settings
+        engine = Engine(path, window=settings.window, threads=settings.cores, gpu_layers=settings.gpu_layers)
+        return LocalGenerator(engine, settings.cache / "prompts")
+
+    def close(self) -> None:
+        while self._loading:
+            _, loading = self._loading.popitem()
+            if loading.exception() is None:
+                loading.result().close()

@@ -1,0 +1,143 @@
+"""Settings, resolved once: a flag, then its RAG_* variable, then config.toml, then the default."""
+
+import os
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, get_args, get_type_hints
+
+import platformdirs
+
+from rag_cli.errors import RagError
+
+Mode = Literal["hybrid", "dense", "keyword"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Which models run, and how. A model left as None is chosen as docs/models.md describes."""
+
+    model: str | None = None
+    embedder: str | None = None
+    reranker: str | None = None
+    cache: Path = field(default_factory=lambda: platformdirs.user_cache_path("rag", appauthor=False))
+    gpu_layers: int | None = None
+    """Layers of the generator on the GPU. None means all, where the build has a GPU."""
+    threads: int | None = None
+    """None means a thread for each physical core."""
+    window: int = 4096
+    """Tokens of prompt and answer together, where the model allows that many."""
+    threshold: float | None = None
+    """The reranker score below which a question is declined. None means the reranker's own."""
+
+    def __post_init__(self) -> None:
+        for name, least in (("gpu_layers", -1), ("threads", 1), ("window", 256)):
+            if (value := getattr(self, name)) is not None and value < least:
+                raise RagError(f"The setting {name} is {value}; it must be {least} or more.")
+
+    @classmethod
+    def resolve(cls, **flags: Any) -> "Settings":
+        """Settings from the given values, the environment and config.toml. A None is not given."""
+        values = _configured()
+        for name in (setting.name for setting in fields(cls)):
+            if text := os.environ.get(variable := f"RAG_{name.upper()}"):
+                values[name] = _convert(name, text, variable)
+        return cls(**values | {name: value for name, value in flags.items() if value is not None})
+
+    @property
+    def cores(self) -> int:
+        import psutil
+
+        allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.threads or min(allowed, int(psutil.cpu_count(logical=False) or allowed))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddOptions:
+    """How an added path is walked and read. The index remembers them for `update`."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    hidden: bool = False
+    ignore: bool = True
+    """Honour .gitignore and .ragignore, and leave out dependency folders."""
+    follow_links: bool = False
+    ocr: bool = True
+    ocr_lang: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise RagError(f"{self.encoding} is no known encoding. Try utf-8, cp1252 or shift_jis.") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    k: int = 5
+    within: tuple[str, ...] = ()
+    """Paths or globs. Only their files are searched."""
+    mode: Mode = "hybrid"
+    rerank: bool = True
+    files: bool = False
+    """Keep only each file's best passage."""
+    every: bool = False
+    """Every chunk that holds all the words and quoted phrases, in file order, whatever `k` is."""
+
+    def __post_init__(self) -> None:
+        if self.k < 1:
+            raise RagError(f"k is {self.k}; it must be 1 or more.")
+        if self.mode not in get_args(Mode):
+            raise RagError(f"{self.mode} is no search mode. Choose from {', '.join(get_args(Mode))}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskOptions:
+    k: int = 5
+    """How many passages the evidence is chosen from."""
+    within: tuple[str, ...] = ()
+    short: bool = False
+    always: bool = False
+    budget: int | None = None
+    """Tokens of evidence. None fits it to the kind of question."""
+    max_tokens: int | None = None
+    temperature: float = 0.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, least in (("k", 1), ("budget", 1), ("max_tokens", 1), ("temperature", 0), ("seed", 0)):
+            if (value := getattr(self, name)) is not None and not value >= least:
+                raise RagError(f"{name} is {value}; it must be {least} or more.")
+
+
+def config_path() -> Path:
+    return platformdirs.user_config_path("rag", appauthor=False) / "config.toml"
+
+
+def _configured() -> dict[str, Any]:
+    path = config_path()
+    if not path.is_file():
+        return {}
+    import difflib
+    import tomllib
+
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise RagError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    names = [setting.name for setting in fields(Settings)]
+    for key in sorted(table.keys() - names):
+        close = difflib.get_close_matches(key, names, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(names)}."
+        raise RagError(f"{path} has the unknown key {key}. {hint}")
+    return {key: _convert(key, str(value), f"{key} in {path}") for key, value in table.items()}
+
+
+def _convert(name: str, text: str, origin: str) -> Any:
+    hint = get_type_hints(Settings)[name]
+    kind = (get_args(hint) or (hint,))[0]
+    try:
+        return Path(text).expanduser() if kind is Path else kind(text)
+    except ValueError:
+        wanted = "a whole number" if kind is int else "a number"
+        raise RagError(f"{origin} is {text}; it must be {wanted}.") from None

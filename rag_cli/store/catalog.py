@@ -1,0 +1,220 @@
+"""The SQLite catalog: added paths, documents, chunks and vectors. Everything else is derived from it."""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from rag_cli.settings import AddOptions
+from rag_cli.store.rows import Document, NewChunk, Root, Skip, StoredChunk
+from rag_cli.store.schema import migrate
+
+FILE = "catalog.sqlite"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class Catalog:
+    def __init__(self, folder: Path) -> None:
+        self.base = folder.parent
+        self._db = sqlite3.connect(folder / FILE, timeout=30, isolation_level=None, check_same_thread=False)
+        self._root_path = lru_cache(maxsize=None)(self._path)
+        try:
+            migrate(self._db, folder)
+            self._db.executescript(
+                "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA trusted_schema = OFF;"
+                "PRAGMA secure_delete = ON; PRAGMA cache_size = -32000"
+            )
+        except BaseException:
+            self._db.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[int]:
+        """Every read inside sees the same state, whose revision is given."""
+        self._db.execute("BEGIN")
+        try:
+            yield self.get("revision")
+        finally:
+            self._db.rollback()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self._db.execute("UPDATE meta SET value = value + 1 WHERE key = 'revision'")
+            self._db.commit()
+        finally:
+            self._db.rollback()
+
+    def get(self, key: str) -> Any:
+        return self._one("SELECT value FROM meta WHERE key = ?", key)
+
+    def set(self, **values: object) -> None:
+        self._db.executemany("REPLACE INTO meta VALUES (?, ?)", values.items())
+
+    def damage(self) -> list[str]:
+        found = [row[0] for row in self._db.execute("PRAGMA integrity_check") if row[0] != "ok"]
+        if found:
+            return found
+        altered = sum(key != _key(text) for key, text in self._db.execute("SELECT key, text FROM chunks"))
+        return [f"{altered} chunks do not match their checksums"] if altered else []
+
+    # Roots and skipped files
+
+    def roots(self) -> list[Root]:
+        def options(text: str) -> AddOptions:
+            return AddOptions(**{k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(text).items()})
+
+        rows = self._db.execute("SELECT path, options, device FROM roots ORDER BY path")
+        return [Root(self._path(path), text and options(text), device) for path, text, device in rows]
+
+    def put_roots(self, roots: Iterable[Root]) -> None:
+        self._db.execute("DELETE FROM roots")
+        rows = [(self._bytes(r.path), r.options and json.dumps(asdict(r.options)), r.device) for r in roots]
+        self._db.executemany("INSERT INTO roots VALUES (?, ?, ?)", rows)
+
+    def skips(self) -> list[Skip]:
+        rows = self._db.execute("SELECT * FROM skips ORDER BY path")
+        return [Skip(self._path(path), self._root_path(root), *rest) for path, root, *rest in rows]
+
+    def put_skip(self, skip: Skip) -> None:
+        row = (self._bytes(skip.path), self._bytes(skip.root), *skip[2:])
+        self._db.execute("REPLACE INTO skips VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def clear_skip(self, path: Path) -> None:
+        self._db.execute("DELETE FROM skips WHERE path = ?", [self._bytes(path)])
+
+    # Documents
+
+    def documents(self, ids: Iterable[int] | None = None, *, after: int = 0) -> list[Document]:
+        if ids is None:
+            rows = self._db.execute("SELECT * FROM documents WHERE id > ? ORDER BY id", [after])
+        else:
+            rows = self._db.execute(f"SELECT * FROM documents WHERE id {_AMONG}", [json.dumps(list(ids))])
+        return [Document(id_, self._path(path), self._root_path(root), *rest) for id_, path, root, *rest in rows]
+
+    def document(self, path: Path) -> Document | None:
+        found = self._one("SELECT id FROM documents WHERE path = ?", self._bytes(path))
+        return self.documents([found])[0] if found else None
+
+    def document_ids(self) -> list[int]:
+        return [row[0] for row in self._db.execute("SELECT id FROM documents")]
+
+    def document_mark(self) -> tuple[int, int]:
+        """The highest id ever given, and the count. Any change of text changes one of them."""
+        return self._last_id("documents"), self._one("SELECT count(*) FROM documents")
+
+    def languages(self) -> dict[str, int]:
+        return dict(self._db.execute("SELECT language, count(*) FROM documents GROUP BY 1 ORDER BY 2 DESC"))
+
+    def put_document(self, document: Document, chunks: Sequence[NewChunk]) -> None:
+        """Replace the file's old version. Text that was embedded before keeps its vector."""
+        self.remove_document(document.path)
+        row = (self._bytes(document.path), self._bytes(document.root), *document[3:])
+        number = self._db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        self._db.executemany(
+            "INSERT INTO chunks VALUES (NULL, ?1, ?2, (SELECT id FROM vectors WHERE key = ?2), ?3, ?4)",
+            ((number, _key(chunk.text), *chunk) for chunk in chunks),
+        )
+
+    def touch_document(self, path: Path, root: Path, signature: str) -> None:
+        row = (self._bytes(root), signature, self._bytes(path))
+        self._db.execute("UPDATE documents SET root = ?, signature = ? WHERE path = ?", row)
+
+    def remove_document(self, path: Path) -> None:
+        self._db.execute("DELETE FROM documents WHERE path = ?", [self._bytes(path)])
+        self.clear_skip(path)
+
+    # Chunks
+
+    def count_chunks(self) -> int:
+        return int(self._one("SELECT total(chunks) FROM documents"))
+
+    def count_pending(self) -> int:
+        return int(self._one("SELECT count(*) FROM chunks INDEXED BY chunks_pending WHERE vector IS NULL"))
+
+    def chunks(self, ids: Iterable[int]) -> list[StoredChunk]:
+        return self._chunks(f"id {_AMONG}", json.dumps(list(ids)))
+
+    def chunks_of(self, document: int) -> list[StoredChunk]:
+        return self._chunks("document = ?", document)
+
+    def texts_of(self, document: int) -> list[tuple[int, str]]:
+        return self._db.execute("SELECT id, text FROM chunks WHERE document = ? ORDER BY id", [document]).fetchall()
+
+    def chunks_with_vectors(self, vectors: Iterable[int]) -> list[tuple[int, int, int]]:
+        """Chunk, document and vector ids."""
+        query = f"SELECT id, document, vector FROM chunks WHERE vector {_AMONG} AND vector IS NOT NULL"
+        return self._db.execute(query, [json.dumps(list(vectors))]).fetchall()
+
+    def pending(self, limit: int) -> dict[bytes, str]:
+        query = "SELECT key, text FROM chunks INDEXED BY chunks_pending WHERE vector IS NULL LIMIT ?"
+        return dict(self._db.execute(query, [limit]))
+
+    # Vectors
+
+    def put_vector(self, key: bytes, data: bytes) -> int:
+        """Store a vector, and give the number of chunks that awaited it."""
+        number = self._db.execute("INSERT INTO vectors VALUES (NULL, ?, ?)", [key, data]).lastrowid
+        query = "UPDATE chunks INDEXED BY chunks_pending SET vector = ? WHERE key = ? AND vector IS NULL"
+        return self._db.execute(query, [number, key]).rowcount
+
+    def vector_mark(self) -> tuple[int, int]:
+        return self._last_id("vectors"), self._one("SELECT count(*) FROM vectors")
+
+    def vector_ids(self, documents: Iterable[int]) -> list[int]:
+        query = f"SELECT DISTINCT vector FROM chunks WHERE document {_AMONG} AND vector IS NOT NULL"
+        return [row[0] for row in self._db.execute(query, [json.dumps(list(documents))])]
+
+    def vectors(self, ids: Iterable[int] | None = None, *, after: int = 0) -> Iterator[list[tuple[int, bytes]]]:
+        """Ids and vectors, in batches."""
+        if ids is None:
+            rows = self._db.execute("SELECT id, data FROM vectors WHERE id > ? ORDER BY id", [after])
+        else:
+            rows = self._db.execute(f"SELECT id, data FROM vectors WHERE id {_AMONG}", [json.dumps(list(ids))])
+        while batch := rows.fetchmany(16384):
+            yield batch
+
+    def drop_unused_vectors(self) -> None:
+        self._db.execute(
+            "DELETE FROM vectors WHERE id IN (SELECT vector FROM released)"
+            " AND NOT EXISTS (SELECT 1 FROM chunks WHERE vector = vectors.id)"
+        )
+        self._db.execute("DELETE FROM released")
+
+    def drop_all_vectors(self) -> None:
+        self._db.execute("UPDATE chunks SET vector = NULL")
+        self._db.execute("DELETE FROM vectors")
+
+    def _chunks(self, condition: str, value: object) -> list[StoredChunk]:
+        rows = self._db.execute(f"SELECT * FROM chunks WHERE {condition} ORDER BY id", [value]).fetchall()
+        documents = {document.id: document for document in self.documents({row[1] for row in rows})}
+        return [StoredChunk(id_, documents[document], *rest) for id_, document, *rest in rows]
+
+    def _one(self, query: str, *values: object) -> Any:
+        rows = self._db.execute(query, values).fetchall()
+        return rows[0][0] if rows else None
+
+    def _last_id(self, table: str) -> int:
+        return self._one("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0
+
+    def _bytes(self, path: Path) -> bytes:
+        """Relative to the folder that holds the index where possible, so that the two can move together."""
+        return os.fsencode((path.relative_to(self.base) if path.is_relative_to(self.base) else path).as_posix())
+
+    def _path(self, stored: bytes) -> Path:
+        return self.base / os.fsdecode(stored)
+
+
+def _key(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()

@@ -1,0 +1,165 @@
+"""An index folder: finding and creating it, one writer at a time, and a consistent view for readers."""
+
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rag_cli.errors import IndexBusyError, NoIndexError, RagError
+from rag_cli.store import keyword_files, vector_files
+from rag_cli.store.catalog import FILE, Catalog
+from rag_cli.store.keywords import Keywords
+
+if TYPE_CHECKING:
+    from rag_cli.store.vectors import Vectors
+
+log = logging.getLogger(__name__)
+
+DEFAULT_NAME = ".rag"
+
+
+def locate(named: str | os.PathLike[str] | None) -> Path:
+    """The named folder or RAG_INDEX; else the nearest .rag from here upwards; else a new one here."""
+    if named := named or os.environ.get("RAG_INDEX"):
+        folder = Path(named).expanduser().resolve()
+        return folder / DEFAULT_NAME if (folder / DEFAULT_NAME / FILE).exists() else folder
+    here = Path.cwd().resolve()
+    nearest = (above / DEFAULT_NAME for above in (here, *here.parents))
+    return next((folder for folder in nearest if os.path.exists(folder / FILE)), here / DEFAULT_NAME)  # noqa: PTH110
+
+
+class View:
+    """One committed state of the index. The derived indexes were opened first, so they are never ahead."""
+
+    def __init__(self, store: "Store") -> None:
+        self.catalog = store.catalog
+        self.identity = store.catalog.get("identity")
+        self.revision: int | None = None
+        self._keywords = keyword_files.open_keywords(store.folder, self.identity)
+        self._base = vector_files.find_base(store.folder, self.identity)
+
+    @property
+    def intact(self) -> bool:
+        return bool(self._keywords and (self._base or not self.catalog.vector_mark()[1]))
+
+    @cached_property
+    def keywords(self) -> Keywords:
+        return Keywords(self._keywords, self.catalog)
+
+    @cached_property
+    def vectors(self) -> "Vectors":
+        from rag_cli.store.vectors import Vectors
+
+        return Vectors(self._base, self.catalog)
+
+    @cached_property
+    def languages(self) -> dict[str, int]:
+        return self.catalog.languages()
+
+    @cached_property
+    def pending(self) -> int:
+        return self.catalog.count_pending()
+
+
+class Store:
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self.folder = folder
+        self._view: View | None = None
+        with self.errors():
+            if not (folder / FILE).exists():
+                if not create:
+                    raise NoIndexError(f"There is no index in {folder}. Run `rag index PATH` to make one.")
+                self._create()
+            if create and (not (ignore := folder / ".gitignore").exists() or not ignore.stat().st_size):
+                ignore.write_text("*\n")
+            self.catalog = Catalog(folder)
+
+    def _create(self) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        ours = self.folder.name == DEFAULT_NAME or (self.folder / FILE).exists()
+        if not ours and any(self.folder.iterdir()):
+            raise RagError(f"{self.folder} holds other files. Name an empty or new folder for the index.")
+        self.folder.chmod(0o700)
+        (self.folder / FILE).touch(0o600)
+
+    def close(self) -> None:
+        self._view = None
+        self.catalog.close()
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        """Tell the failures of the disk in the user's terms."""
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise RagError(self._disk_trouble(error)) from error
+        except sqlite3.DatabaseError as error:
+            raise RagError(self.damaged(str(error))) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise RagError(self._disk_trouble(error)) from error
+
+    def _disk_trouble(self, error: Exception) -> str:
+        return (
+            f"Cannot work on the index in {self.folder}: {error}. Nothing committed is lost; "
+            "check the free space and permissions, then run the command again."
+        )
+
+    def damaged(self, cause: str) -> str:
+        return f"The catalog in {self.folder} is damaged ({cause}). Delete that folder and index again."
+
+    @contextmanager
+    def writing(self, *, wait: bool = False) -> Iterator[None]:
+        """Hold the writer's lock. It is the operating system's, so it dies with its process."""
+        from filelock import FileLock, Timeout
+
+        lock, note = FileLock(self.folder / "writer.lock"), self.folder / "writer.txt"
+        with self.errors():
+            try:
+                lock.acquire(timeout=0.2)
+            except Timeout:
+                holder = (note.read_text(errors="replace")[:80] if note.exists() else "") or "another process"
+                if not wait:
+                    raise IndexBusyError(f"The index is being written by {holder}. Add --wait to queue.") from None
+                log.info("Waiting for %s to finish writing.", holder)
+                lock.acquire()
+            try:
+                note.write_text(f"process {os.getpid()} (started {time.strftime('%H:%M:%S')})")
+                yield
+            finally:
+                lock.release()
+
+    def derive(self, *, thorough: bool = False) -> list[str]:
+        """Bring both derived indexes up to the catalog, and name those that needed it."""
+        done = {
+            "keyword": keyword_files.catch_up(self.folder, self.catalog, thorough=thorough),
+            "vector": vector_files.compact(self.folder, self.catalog, thorough=thorough),
+        }
+        return [name for name, needed in done.items() if needed]
+
+    @contextmanager
+    def reading(self) -> Iterator[View]:
+        with self.errors():
+            while True:
+                view = self._view = self._view or self._open_view()
+                with self.catalog.snapshot() as revision:
+                    if view.revision in (None, revision) and view.identity == self.catalog.get("identity"):
+                        view.revision = revision
+                        yield view
+                        return
+                self._view = None
+
+    def _open_view(self) -> View:
+        view = View(self)
+        if view.intact or not self.catalog.count_chunks():
+            return view
+        # Where the lock or the disk cannot be had, the view derives what it needs in memory.
+        with suppress(RagError), self.writing():
+            self.derive()
+        return View(self)

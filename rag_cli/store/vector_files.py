@@ -1,0 +1,113 @@
+"""The FAISS base file: written whole under a new name, never changed, and only ever mapped.
+
+Its name says which catalog it is of, how far it reaches and its checksum, as FAISS would load damaged
+bytes without a word. Python does the file I/O, since FAISS cannot open a non-ASCII path on Windows.
+"""
+
+import os
+import re
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rag_cli.store.catalog import Catalog
+
+ALWAYS_VERIFIED = 200 << 20
+"""Bytes up to which the checksum is cheap enough to verify at every opening."""
+ALWAYS_FOLDED = 50_000
+"""Vectors up to which the base is cheap enough to rewrite after every change."""
+MAX_UNFOLDED = 10_000
+_NAME = re.compile(r"vectors-(\w+)-(flat|ann)-(\d+)-(\d+)-(\d+)-(\d+)\.faiss")
+
+
+class Base(NamedTuple):
+    path: Path
+    kind: str
+    last: int
+    vectors: int
+
+
+def find_base(folder: Path, identity: str, *, thorough: bool = False) -> Base | None:
+    """The newest sound base file of this catalog."""
+    named = [match for name in os.listdir(folder) if (match := _NAME.fullmatch(name))]  # noqa: PTH208
+    for match in sorted(named, key=lambda match: (-int(match[3]), int(match[4]))):
+        path, (last, count, size, checksum) = folder / match[0], map(int, match.groups()[2:])
+        with suppress(OSError):
+            whole = match[1] == identity and path.stat().st_size == size
+            if whole and ((size > ALWAYS_VERIFIED and not thorough) or _checksum(path) == checksum):
+                return Base(path, match[2], last, count)
+    return None
+
+
+def kind_of(folder: Path) -> str:
+    return "ann" if any(folder.glob("vectors-*-ann-*.faiss")) else "flat"
+
+
+def compact(folder: Path, catalog: Catalog, *, thorough: bool = False, lazily: bool = False) -> bool:
+    """Fold recent and deleted vectors into a new base if they are worth it. Needs the writer's lock."""
+    identity, (last, count) = catalog.get("identity"), catalog.vector_mark()
+    base = find_base(folder, identity, thorough=thorough)
+    if base and base.last <= last:
+        recent = last - base.last
+        changes = recent + abs(base.vectors + recent - count)
+        tolerated = max(MAX_UNFOLDED, count // 4) if lazily else MAX_UNFOLDED * (count > ALWAYS_FOLDED)
+        if changes <= tolerated:
+            _sweep(folder, keep=base.path)
+            return False
+    if not count:
+        _sweep(folder, keep=None)
+        return False
+    draft = folder / "vectors-draft"
+    try:
+        kind = _write(draft, catalog)
+        name = f"vectors-{identity}-{kind}-{last}-{count}-{draft.stat().st_size}-{_checksum(draft)}.faiss"
+        _sweep(folder, keep=draft.replace(folder / name))
+    finally:
+        draft.unlink(missing_ok=True)
+    return True
+
+
+def as_arrays(batch: list[tuple[int, bytes]]) -> tuple[Any, Any]:
+    """Catalog rows as float32 vectors and their ids."""
+    import numpy as np
+
+    vectors = np.frombuffer(b"".join(data for _, data in batch), "<f2").reshape(len(batch), -1)
+    return vectors.astype(np.float32), np.array([number for number, _ in batch], np.int64)
+
+
+def flat_index(catalog: Catalog, *, after: int = 0) -> Any:
+    """An exact inner-product index of the vectors past an id, or None if there are none."""
+    import faiss
+
+    index = None
+    for vectors, ids in map(as_arrays, catalog.vectors(after=after)):
+        index = index or faiss.IndexIDMap(faiss.IndexFlatIP(vectors.shape[1]))
+        index.add_with_ids(vectors, ids)
+    return index
+
+
+def _write(path: Path, catalog: Catalog) -> str:
+    import faiss
+
+    index = flat_index(catalog)
+    with path.open("wb") as file:
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+        file.flush()
+        os.fsync(file.fileno())
+    return "flat"
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while data := file.read(1 << 20):
+            checksum = zlib.crc32(data, checksum)
+    return checksum
+
+
+def _sweep(folder: Path, *, keep: Path | None) -> None:
+    for path in folder.glob("vectors-*"):
+        if path != keep:
+            with suppress(OSError):  # Windows keeps a file that a reader has mapped; the next run takes it.
+                path.unlink()
