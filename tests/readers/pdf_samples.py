@@ -82,9 +82,8 @@ def mapped(glyphs: Sequence[str]) -> bytes:
     content = f"BT /F 12 Tf 72 700 Td <{codes.hex()}> Tj ET"
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 5 0 R"
-        " /Resources <</Font <</F 4 0 R>>>> >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 /MediaBox [0 0 612 792] >>",
+        "<< /Type /Page /Parent 2 0 R /Contents 5 0 R /Resources <</Font <</F 4 0 R>>>> >>",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode 6 0 R >>",
         *(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream" for stream in (content, cmap)),
     ]

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import pypdfium2
 import pytest
 from PIL import ExifTags, Image
 
@@ -163,3 +164,15 @@ def test_most_phrases_of_the_shared_scans_are_read() -> None:
             found += [re.sub(r"\W", "", phrase["text"].lower()) in text for phrase in entry["phrases"]]
     assert found
     assert sum(found) >= 0.8 * len(found)
+
+
+@needs_shared
+@needs_tesseract
+def test_a_slanted_scan_of_a_ruled_table_keeps_its_cells() -> None:
+    with pypdfium2.PdfDocument(SHARED / "data" / "filings" / "files" / "COSTCO_2021_10K.pdf") as document:
+        page = document[35].render(scale=4, grayscale=True).to_pil()
+        slanted = page.rotate(0.7, Image.Resampling.BICUBIC, fillcolor=255)
+    row = next(b for b in image.read(Source(saved(slanted), "a.png")).blocks if "Membership fees" in b.cells)
+    assert row.table
+    assert row.cells == ("Membership fees", "3,877", "3,541", "3,352")
+    assert row.table.columns[2] == "52 Weeks Ended August 30, 2020"

@@ -14,6 +14,8 @@ from pathlib import Path
 from statistics import median
 from xml.etree import ElementTree
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from rag_cli.errors import UnreadableError
@@ -28,6 +30,8 @@ MAX_PIXELS = 25_000_000
 _SURE = 70
 """The confidence, out of 100, from which a word is more likely read than guessed."""
 _NOISE = 35
+_INK = 180
+"""The shade, out of 255, below which a pixel is printed."""
 _LINES = frozenset({"ocr_line", "ocr_header", "ocr_caption", "ocr_textfloat"})
 
 
@@ -80,7 +84,7 @@ class Scanner:
         best, most = b"", -1
         for angle in (0, 270, 90, 180):
             self._source.beat()
-            hocr = self._hocr(picture.rotate(angle, expand=True))
+            hocr = self._hocr(_without_rules(picture.rotate(angle, expand=True)))
             lines = _lines(hocr)
             total = sum(len(word.text) for line in lines for word in line.words)
             sure = sum(line.sure for line in lines if not line.turned)
@@ -107,6 +111,32 @@ class Scanner:
                     " Install that language's data to index it.",
                     passing=True,
                 )
+
+
+def _without_rules(picture: Image.Image) -> Image.Image:
+    """Rub out long thin level lines, which Tesseract reads as letters in a table's cells."""
+    shades = np.array(picture)
+    if np.median(shades[::8, ::8]) < _INK:
+        return picture  # Light type on a dark ground.
+    ink = shades < _INK
+    rules = _in_runs(ink.T, 128).T & ~_in_runs(ink, 8)
+    for _ in range(2):  # Their soft edges too.
+        rules[1:] |= rules[:-1]
+        rules[:-1] |= rules[1:]
+    shades[rules] = 255
+    return Image.fromarray(shades)
+
+
+def _in_runs(mask: NDArray[np.bool_], length: int) -> NDArray[np.bool_]:
+    """The pixels that lie in an upright run of at least `length`, a power of two: an opening, by doubling."""
+    runs = mask.copy(order="K")
+    steps = [1 << n for n in range(length.bit_length() - 1)]
+    for step in steps:
+        runs[:-step] &= runs[step:]
+        runs[-step:] = False
+    for step in steps:
+        runs[step:] |= runs[:-step]
+    return runs
 
 
 def _tesseract(arguments: list[str], data: bytes = b"") -> bytes:
@@ -161,12 +191,19 @@ def _numbers(element: ElementTree.Element, name: str) -> list[float]:
     return [float(number) for number in match[1].split()] if match else []
 
 
+def _is_speck(text: str, confidence: float) -> bool:
+    """Whether a word is likely a border or dirt. Anything with a digit or a currency sign is kept."""
+    doubtful = confidence < _NOISE and len(text) <= 2 and not re.search(r"[\d$£€\u2e80-\uffff]", text)
+    return doubtful or not text.strip("_|")
+
+
 def _lines(hocr: bytes) -> list[_Line]:
     lines = []
     for element in ElementTree.fromstring(hocr).iter():
         if element.get("class") not in _LINES:
             continue
         found = [(text, item) for item in element if (text := "".join(item.itertext()).strip())]
+        found = [(text, item) for text, item in found if not _is_speck(text, _numbers(item, "x_wconf")[0])]
         if not found:
             continue
         words = [Word(text, *_numbers(item, "bbox")[::2]) for text, item in found]
@@ -196,10 +233,10 @@ def _phrases(lines: list[_Line]) -> list[Phrase]:
         shift = slope * line.y
         runs: list[list[Word]] = []
         for text, left, right in line.words:
-            if text == "|":  # A table's border.
-                continue
-            word = Word(text, (left + shift) * scale, (right + shift) * scale)
-            if not runs or max(word.left - runs[-1][-1].right, runs[-1][-1].left - word.right) > 1.4 * size:
+            word = Word("$" if text == "§$" else text, (left + shift) * scale, (right + shift) * scale)
+            gap = max(word.left - runs[-1][-1].right, runs[-1][-1].left - word.right) if runs else 0
+            # A currency sign after a figure opens the next cell when it stands further off than a space.
+            if not runs or gap > (0.5 if word.text in "$£€" else 1.4) * size:
                 runs.append([])
             runs[-1].append(word)
         for run in runs:

@@ -21,7 +21,7 @@ _FRONT_MATTER = 30
 
 
 class Margins:
-    """Remembers the edges of the last two pages, since facing pages may differ. A line that is in doubt is kept."""
+    """Remembers the edges of the last two pages, as facing pages may differ. A line in doubt is kept."""
 
     def __init__(self) -> None:
         self._recent: deque[list[tuple[str, float]]] = deque(maxlen=2)
@@ -31,7 +31,8 @@ class Margins:
         rows = rows_of(phrases)
         head = [Line(row) for row in rows[: _DEPTH + 1]]
         foot = [Line(row) for row in rows[: -_DEPTH - 2 : -1]]
-        start, end = self._repeated(head, page, extent), len(rows) - self._repeated(foot, page, extent)
+        start = self._repeated(head, page, extent)
+        end = len(rows) - self._repeated(foot, page, extent)
         self._recent.append(
             [(key, line.y) for line in head + foot for key in (line.text, *_keys(line, page))]
         )
