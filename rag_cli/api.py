@@ -30,14 +30,18 @@ class Index(Collection):
     """An index folder with its models. It sees other processes' updates. Use it from one thread at a time."""
 
     @classmethod
-    def open(cls, path: StrPath | None = None, *, create: bool = False, settings: Settings | None = None) -> Self:
+    def open(
+        cls, path: StrPath | None = None, *, create: bool = False, settings: Settings | None = None
+    ) -> Self:
         """Without a path: RAG_INDEX, or the nearest `.rag` from the current folder upwards."""
         models = Models(settings or Settings.resolve())
         return cls(Store(locate(path), create=create), models)
 
     @classmethod
     @contextmanager
-    def temporary(cls, sources: Iterable[StrPath | bytes], *, settings: Settings | None = None) -> Iterator[Self]:
+    def temporary(
+        cls, sources: Iterable[StrPath | bytes], *, settings: Settings | None = None
+    ) -> Iterator[Self]:
         """An index of files, or of a file's bytes, that is gone afterwards. Bytes get the name `stdin`."""
         with (
             tempfile.TemporaryDirectory(prefix="rag-") as scratch,
@@ -71,7 +75,9 @@ class Index(Collection):
             hits = search(view, query, self._models, SearchOptions(**options))
             return Results(query, tuple(hits), view.pending)
 
-    def ask(self, question: str, *, on_claim: Callable[[Claim], None] | None = None, **options: Any) -> Answer:
+    def ask(
+        self, question: str, *, on_claim: Callable[[Claim], None] | None = None, **options: Any
+    ) -> Answer:
         """A checked, cited answer. `options` are the fields of `AskOptions`.
 
         `on_claim` is given each sentence once it is checked and the answer is known to stand.

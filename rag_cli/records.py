@@ -1,6 +1,7 @@
 """The frozen records that the stages exchange: block, chunk, passage, evidence, answer."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -76,20 +77,24 @@ class Chunk:
         return "\n".join(filter(None, [first.table.caption, columns]))
 
     @property
+    def body(self) -> str:
+        """The blocks as one text, with the file's own line breaks where it has lines."""
+        return "".join(gap + block.text for gap, block in zip(self.gaps, self.blocks, strict=True))
+
+    @property
+    def gaps(self) -> list[str]:
+        """What comes before each block in `body`."""
+        return ["", *(_gap(before, block) for before, block in pairwise(self.blocks))]
+
+    @property
     def text(self) -> str:
-        return "\n".join(filter(None, [self.lead, join_blocks(self.blocks)]))
+        return "\n".join(filter(None, [self.lead, self.body]))
 
 
-def join_blocks(blocks: tuple[Block, ...] | list[Block]) -> str:
-    """Neighbouring blocks as one text, with the file's own line breaks where it has lines."""
-    parts = [blocks[0].text]
-    for before, block in zip(blocks, blocks[1:], strict=False):  # noqa: RUF007 - the first is already in
-        if before.last_line is not None and block.line is not None:
-            gap = "\n" * (block.line - before.last_line)
-        else:
-            gap = "\n" if before.kind != "text" and block.kind != "text" else "\n\n"
-        parts += [gap, block.text]
-    return "".join(parts)
+def _gap(before: Block, block: Block) -> str:
+    if before.last_line is not None and block.line is not None:
+        return "\n" * (block.line - before.last_line)
+    return "\n\n" if "text" in (before.kind, block.kind) else "\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,17 +121,19 @@ class Results:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """A stretch of a passage that is put before the model: a sentence, a row, a list of steps."""
+    """A stretch of a passage that is put before the model: a sentence, a row, a step."""
 
     passage: Passage
+    block: Block
+    span: tuple[int, int]
+    """Where it lies in the chunk's `body`."""
     text: str
-    """As the model reads it, with what it needs to be understood."""
-    quote: str
-    """Unbroken and verbatim from the source."""
-    lines: tuple[int, int] | None
-    score: float
-    row: Block | None = None
-    """The table row, where the evidence is one."""
+    """As the model reads it. A row's cells come with their column names."""
+    source: str = ""
+    """What the model is told of the document and the section."""
+    lead: str = ""
+    """The words that govern it: a list's lead-in, or a table's caption and unit line."""
+    score: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)

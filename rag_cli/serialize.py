@@ -35,7 +35,12 @@ def answer_json(answer: Answer, index: Path | None, name: Namer = str) -> dict[s
         "declined": answer.declined,
         "reason": answer.reason,
         "citations": [
-            {"n": c.n, **passage_json(c.passage, name), "quote": c.quote, "quote_lines": c.lines and list(c.lines)}
+            {
+                "n": c.n,
+                **passage_json(c.passage, name),
+                "quote": c.quote,
+                "quote_lines": c.lines and list(c.lines),
+            }
             for c in answer.citations
         ],
         "claims": [

@@ -9,7 +9,9 @@ import typer
 from rag_cli.cli import ask, index, inspect, models, search
 from rag_cli.cli.options import group
 
-app = group("Ask questions of local documents, and get answers that cite their page or line.", completion=True)
+app = group(
+    "Ask questions of local documents, and get answers that cite their page or line.", completion=True
+)
 index_app = group("Add, update and inspect documents. `rag index PATH` is short for `rag index add PATH`.")
 
 app.command()(ask.ask)
@@ -42,7 +44,9 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
 ) -> None:
     pass
 

@@ -18,21 +18,34 @@ if TYPE_CHECKING:
 
 
 def ask(
-    question: Annotated[list[str] | None, Argument(metavar="QUESTION", help="The question; - for stdin.")] = None,
-    k: Annotated[int, Option("-k", min=1, metavar="N", help="How many passages to choose evidence from.")] = 5,
+    question: Annotated[
+        list[str] | None, Argument(metavar="QUESTION", help="The question; - for stdin.")
+    ] = None,
+    k: Annotated[
+        int, Option("-k", min=1, metavar="N", help="How many passages to choose evidence from.")
+    ] = 5,
     within: o.Within = None,
     sources: Annotated[
         list[Path] | None,
-        Option("--from", metavar="FILE", readable=False, help="Answer from this file, or - for stdin, with no index."),
+        Option(
+            "--from",
+            metavar="FILE",
+            readable=False,
+            help="Answer from this file, or - for stdin, with no index.",
+        ),
     ] = None,
     short: Annotated[bool, Option("--short", help="Give only the few words that answer.")] = False,
     always: Annotated[bool, Option("--always", help="Never decline.")] = False,
     no_sources: Annotated[bool, Option("--no-sources", help="Print the answer alone.")] = False,
     budget: Annotated[int | None, Option(min=1, metavar="TOKENS", help="The most evidence to read.")] = None,
     max_tokens: Annotated[int | None, Option(min=1, metavar="TOKENS", help="The longest answer.")] = None,
-    temperature: Annotated[float, Option(min=0, metavar="T", help="0 always takes the likeliest word.")] = 0.0,
+    temperature: Annotated[
+        float, Option(min=0, metavar="T", help="0 always takes the likeliest word.")
+    ] = 0.0,
     seed: Annotated[int, Option(min=0, metavar="N", help="The seed, where the temperature is above 0.")] = 0,
-    threshold: Annotated[float | None, Option(metavar="SCORE", help="Decline below this reranker score.")] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="SCORE", help="Decline below this reranker score.")
+    ] = None,
     batch: o.Batch = False,
     model: o.Model = None,
     reranker: o.Reranker = None,
@@ -63,13 +76,17 @@ def ask(
             answer = opened.ask(text, within=places, on_claim=None if as_json else printer.claim, **options)
             if not as_json:
                 printer.finish(answer)
-            render.warn([citation.passage for citation in answer.citations], 0 if batch or sources else answer.pending)
+            render.warn(
+                [citation.passage for citation in answer.citations], 0 if batch or sources else answer.pending
+            )
             return answer_json(answer, None if sources else opened.path, name), not answer.declined
 
         handle(read_question(question, batch=batch), within, one, as_json=as_json)
 
 
-def _open(index: Path | None, sources: list[Path] | None, flags: dict[str, Any]) -> "AbstractContextManager[Index]":
+def _open(
+    index: Path | None, sources: list[Path] | None, flags: dict[str, Any]
+) -> "AbstractContextManager[Index]":
     from rag_cli.api import Index, Settings
 
     if not sources:

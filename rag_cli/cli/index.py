@@ -1,5 +1,6 @@
 """The commands that change an index."""
 
+import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +10,17 @@ import typer
 from typer import Argument, Option
 
 from rag_cli.cli import options as o
-from rag_cli.cli.output import count, label, log, progress_bar, say, say_json, set_volume, shown
+from rag_cli.cli.output import (
+    count,
+    is_interactive,
+    label,
+    log,
+    progress_bar,
+    say,
+    say_json,
+    set_volume,
+    shown,
+)
 from rag_cli.errors import RagError
 
 if TYPE_CHECKING:
@@ -26,8 +37,6 @@ FOLDED_PAST = 10
 
 def init(index: o.IndexDir = None, as_json: o.Json = False, quiet: o.Quiet = False) -> None:
     """Make an empty index here, even if a folder above has one."""
-    import os
-
     with o.open_index(index or Path(os.environ.get("RAG_INDEX") or ".rag"), create=True) as opened:
         if as_json:
             say_json({"index": shown(opened.path)})
@@ -46,7 +55,9 @@ def add(
     ocr_lang: Annotated[str | None, Option(metavar="LANG", help="Tesseract's languages, as eng+deu.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The encoding of the text files.")] = None,
     no_embed: NoEmbed = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="List what would be read, and change nothing.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List what would be read, and change nothing.")
+    ] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before a job of hours.")] = False,
     embedder: o.Embedder = None,
     chunk_words: ChunkWords = None,
@@ -67,7 +78,7 @@ def add(
     flags |= {"ignore": ignore, "follow_links": follow_links, "ocr": ocr}
     given: dict[str, Any] = flags | {"ocr_lang": ocr_lang, "encoding": encoding}
     given = {name: value for name, value in given.items() if value is not None}
-    folder, asks = locate(index), sys.stdin.isatty() and sys.stderr.isatty() and not yes
+    folder, asks = locate(index), is_interactive() and not yes
     if dry_run or asks or not folder.exists():  # Bad paths are refused here, before a folder is made.
         plan = preview(folder, paths, given)
         if dry_run:
@@ -159,10 +170,17 @@ def _print_report(report: "Report", *, as_json: bool, quiet: bool, strict: bool 
         if rest := len(paths) - len(listed):
             log.warning("  …and %s like these. `rag index status` lists them.", count(rest, "more file"))
     if as_json:
-        say_json(asdict(report) | {"skipped": [{"path": shown(s.path), "reason": s.reason} for s in report.skipped]})
+        say_json(
+            asdict(report)
+            | {"skipped": [{"path": shown(s.path), "reason": s.reason} for s in report.skipped]}
+        )
     elif not quiet:
         counts = {name: getattr(report, name) for name in ("added", "updated", "removed", "unchanged")}
-        done = [f"{number:,} {name}" for name, number in (counts | {"skipped": len(report.skipped)}).items() if number]
+        done = [
+            f"{number:,} {name}"
+            for name, number in (counts | {"skipped": len(report.skipped)}).items()
+            if number
+        ]
         pending = f", {report.pending:,} without a vector yet" if report.pending else ""
         say(f"Files: {', '.join(done) or 'none'}. The index holds {count(report.chunks, 'chunk')}{pending}.")
     if strict and report.skipped:
@@ -194,4 +212,6 @@ def _confirm(plan: "Survey", *, embed: bool) -> None:
     if (needed := hours(plan, embed=embed)) >= LONG_JOB_HOURS:
         question = f"This reads {_size(plan)}, which may take about {count(round(needed), 'hour')}. Go on?"
         if not typer.confirm(question, err=True):
-            raise RagError("Nothing was indexed. Narrow it with --include or --exclude; --dry-run lists the files.")
+            raise RagError(
+                "Nothing was indexed. Narrow it with --include or --exclude; --dry-run lists the files."
+            )

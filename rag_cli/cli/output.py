@@ -32,6 +32,10 @@ def set_volume(*, quiet: bool, verbose: bool) -> None:
     log.handlers, log.propagate = [_Notices()], False
 
 
+def is_interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
 def safe(text: str) -> str:
     """Control characters spelled out, as `\\x1b`."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\f", "\n"))

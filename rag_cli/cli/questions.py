@@ -59,7 +59,7 @@ def handle(question: str | None, within: list[str] | None, handler: Handler, *, 
 
 
 def _request(line: str) -> dict[str, Any]:
-    if not line.startswith(('{"', '{ "', "{}")):
+    if not line.startswith("{"):
         return {"question": line}
     try:
         return dict(json.loads(line))

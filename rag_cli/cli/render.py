@@ -47,7 +47,9 @@ def print_passages(passages: Sequence[Passage], *, query: str = "") -> None:
     wanted = set(content_terms(query))
     for number, passage in enumerate(passages, 1):
         body = safe(passage.text)
-        matches = [match.span() for match in WORD.finditer(body) if wanted and wanted.intersection(terms(match[0]))]
+        matches = [
+            match.span() for match in WORD.finditer(body) if wanted and wanted.intersection(terms(match[0]))
+        ]
         if number > 1:
             say()
         _print_passage(f"[{number}]", passage, place(passage), body, matches)
@@ -98,7 +100,9 @@ class AnswerPrinter:
     def claim(self, claim: Claim) -> None:
         gap = claim.gap if self._started else ""
         self._started = True
-        marks = "".join(f"[{n}]" for n in claim.citations) * self._marks if claim.supported else "[unsupported]"
+        marks = (
+            "".join(f"[{n}]" for n in claim.citations) * self._marks if claim.supported else "[unsupported]"
+        )
         is_code = claim.text.startswith("```")
         marks = marks and ("\n" if is_code else " ") + marks
         if not sys.stdout.isatty():
@@ -128,7 +132,9 @@ class AnswerPrinter:
             say(f"Not in your documents. {answer.reason}")
             if self._sources and answer.nearest:
                 nearest = "".join(f"\n  {place(passage, name=self._name)}" for passage in answer.nearest[:3])
-                log.info("The nearest passages (`rag search` shows them; --always answers anyway):%s", nearest)
+                log.info(
+                    "The nearest passages (`rag search` shows them; --always answers anyway):%s", nearest
+                )
             return
         say()
         remarks = [c.note if c.supported else f"Unsupported: {c.note}" for c in answer.claims if c.note]

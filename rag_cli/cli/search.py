@@ -10,7 +10,9 @@ from rag_cli.cli.questions import handle, read_question
 
 
 def search(
-    query: Annotated[list[str] | None, Argument(metavar="QUERY", help="What to look for; - for stdin.")] = None,
+    query: Annotated[
+        list[str] | None, Argument(metavar="QUERY", help="What to look for; - for stdin.")
+    ] = None,
     k: Annotated[int, Option("-k", min=1, metavar="N", help="How many hits.")] = 5,
     within: o.Within = None,
     mode: Annotated[Literal["hybrid", "dense", "keyword"], Option(help="What to match on.")] = "hybrid",
@@ -35,7 +37,9 @@ def search(
     with o.open_index(index, reranker=reranker, threads=threads) as opened:
 
         def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
-            results = opened.search(text, k=k, within=places, mode=mode, rerank=rerank, files=files, every=every)
+            results = opened.search(
+                text, k=k, within=places, mode=mode, rerank=rerank, files=files, every=every
+            )
             render.warn(results.hits, 0 if batch or every or mode == "keyword" else results.pending)
             if not as_json and files:
                 for hit in results.hits:

@@ -1,0 +1,1 @@
+"""From evidence to an answer: prompt, generate, check each sentence, cite."""

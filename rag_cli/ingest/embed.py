@@ -43,7 +43,9 @@ def embed_pending(store: Store, models: Models, progress: Progress) -> int:
         progress("embedding", done, total)
         vectors = embedder.embed(list(batch.values())).astype("<f2")
         with catalog.transaction():
-            done += sum(catalog.put_vector(key, row.tobytes()) for key, row in zip(batch, vectors, strict=True))
+            done += sum(
+                catalog.put_vector(key, row.tobytes()) for key, row in zip(batch, vectors, strict=True)
+            )
         before, encoded = encoded, encoded + len(batch)
         if before // vector_files.MAX_UNFOLDED != encoded // vector_files.MAX_UNFOLDED:
             vector_files.compact(store.folder, catalog, lazily=True)

@@ -15,7 +15,15 @@ from rag_cli.store.rows import Skip
 from rag_cli.store.store import Store
 
 # Rough rates of two laptop cores, enough to tell minutes from hours.
-TEXT_SHARE = {"pdf": 0.1, "word": 0.1, "slides": 0.01, "image": 0.0, "html": 0.2, "mail": 0.2, "notebook": 0.2}
+TEXT_SHARE = {
+    "pdf": 0.1,
+    "word": 0.1,
+    "slides": 0.01,
+    "image": 0.0,
+    "html": 0.2,
+    "mail": 0.2,
+    "notebook": 0.2,
+}
 READ_BYTES_A_SECOND = 1_500_000
 EMBEDDED_BYTES_A_SECOND = 40_000
 SECONDS_AN_IMAGE = 1.5
@@ -39,7 +47,9 @@ def preview(folder: Path, paths: Sequence[Path], options: dict[str, Any]) -> Sur
                 readers.screen(entry.path.name, file.read(readers.HEAD_BYTES))
         except (UnreadableError, OSError) as error:
             reason = f"cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
-            plan.skipped.append(Skip(entry.path, entry.root, entry.signature, entry.recipe, reason, passing=False))
+            plan.skipped.append(
+                Skip(entry.path, entry.root, entry.signature, entry.recipe, reason, passing=False)
+            )
     refused = {skip.path for skip in plan.skipped}
     plan.to_read = [entry for entry in plan.to_read if entry.path not in refused]
     return plan
@@ -47,6 +57,8 @@ def preview(folder: Path, paths: Sequence[Path], options: dict[str, Any]) -> Sur
 
 def hours(plan: Survey, *, embed: bool) -> float:
     kinds = [readers.READERS.get(entry.path.suffix.lower(), "plain") for entry in plan.to_read]
-    text = sum(entry.size * TEXT_SHARE.get(kind, 1.0) for entry, kind in zip(plan.to_read, kinds, strict=True))
+    text = sum(
+        entry.size * TEXT_SHARE.get(kind, 1.0) for entry, kind in zip(plan.to_read, kinds, strict=True)
+    )
     rate = EMBEDDED_BYTES_A_SECOND if embed else READ_BYTES_A_SECOND
     return (text / rate + kinds.count("image") * SECONDS_AN_IMAGE) / 3600

@@ -39,13 +39,27 @@ def with_added(roots: Sequence[Root], paths: Sequence[Path], options: dict[str, 
             if above and above.path == path:
                 continue  # It was added before, so its absence is news to report and no slip of the hand.
             raise RagError(f"{path} does not exist. Check the path.")
-        if above and above.options and above.path != path and not options and any(walker(above, roots).walk(path)):
+        if (
+            above
+            and above.options
+            and above.path != path
+            and not options
+            and any(walker(above, roots).walk(path))
+        ):
             continue
-        given = {name: _rooted(value, path) if name in ("include", "exclude") else value for name, value in options.items()}
-        merged = replace(above.options if above and above.options and path.is_dir() else AddOptions(), **given)
+        given = {
+            name: _rooted(value, path) if name in ("include", "exclude") else value
+            for name, value in options.items()
+        }
+        merged = replace(
+            above.options if above and above.options and path.is_dir() else AddOptions(), **given
+        )
         device = str(path.stat().st_dev) if path.is_dir() else None
         if above and above.path == path:
-            merged, device = replace(above.options or merged, **given), above.device if is_unplugged(above) else device
+            merged, device = (
+                replace(above.options or merged, **given),
+                above.device if is_unplugged(above) else device,
+            )
         roots = [*(root for root in roots if root.path != path), Root(path, merged, device)]
     return list(roots)
 

@@ -76,14 +76,20 @@ class Walker:
 
     def _wants(self, entry: os.DirEntry[str], place: str, rules: Rules) -> bool:
         options, is_folder = self._options, place.endswith("/")
-        if entry.name in NEVER or entry.path in self._fences or (entry.is_symlink() and not options.follow_links):
+        if (
+            entry.name in NEVER
+            or entry.path in self._fences
+            or (entry.is_symlink() and not options.follow_links)
+        ):
             return False
         if not options.hidden and _is_hidden(entry):
             return False
         if options.ignore and is_folder and entry.name in DEPENDENCY_FOLDERS:
             return False
         inside = place[len(self._root.as_posix().rstrip("/")) + 1 :].lower()
-        if self._exclude.match_file(inside) or (options.include and not is_folder and not self._include.match_file(inside)):
+        if self._exclude.match_file(inside) or (
+            options.include and not is_folder and not self._include.match_file(inside)
+        ):
             return False
         verdicts = (spec.check_file(place[len(base) :]).include for base, spec in reversed(rules))
         return not next((verdict for verdict in verdicts if verdict is not None), False)
@@ -100,7 +106,9 @@ class Walker:
     def _rules_above(self) -> Rules:
         """The ignore files between the root and the top of its repository, unless they ignore the root."""
         parents = self._root.parents
-        top = next((n for n, folder in enumerate((self._root, *parents)) if os.path.lexists(folder / ".git")), 0)
+        top = next(
+            (n for n, folder in enumerate((self._root, *parents)) if os.path.lexists(folder / ".git")), 0
+        )
         rules: Rules = ()
         for folder in reversed(parents[:top]):
             rules += self._rules(folder, folder.as_posix().rstrip("/") + "/")
@@ -128,7 +136,9 @@ def _spec(patterns: list[str]) -> GitIgnoreSpec:
 
 def _is_hidden(entry: os.DirEntry[str]) -> bool:
     flags = getattr(entry.stat(follow_symlinks=False), "st_file_attributes", 0) if os.name == "nt" else 0
-    return entry.name.startswith((".", "~$")) or bool(flags & _WINDOWS_HIDDEN)  # ~$ marks Office's lock files.
+    return entry.name.startswith((".", "~$")) or bool(
+        flags & _WINDOWS_HIDDEN
+    )  # ~$ marks Office's lock files.
 
 
 def _file(path: Path, *, named: bool = False) -> Iterator[Found]:

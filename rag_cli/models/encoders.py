@@ -74,7 +74,9 @@ class TorchRuntime:
 
     def run(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
         self._child = self._child or subprocess.Popen(
-            child_command("torch_runtime", "embedder" if isinstance(inputs[0], str) else "reranker", self._folder),
+            child_command(
+                "torch_runtime", "embedder" if isinstance(inputs[0], str) else "reranker", self._folder
+            ),
             env=os.environ | {"HF_HUB_OFFLINE": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -103,6 +105,7 @@ class Encoder:
     runtime: OnnxRuntime | TorchRuntime
     query_prompt: str
     document_prompt: str
+    multilingual: bool
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         prompt = self.query_prompt if query else self.document_prompt
@@ -124,5 +127,7 @@ def open_encoder(folder: Path, *, threads: int) -> Encoder:
         else:
             runtime = OnnxRuntime(folder, manifest["max_tokens"], threads)
     except Exception as error:  # ONNX Runtime and tokenizers raise bare exceptions.
-        raise ModelError(f"The prepared model in {folder} is damaged ({error}). Delete that folder.") from error
-    return Encoder(runtime, manifest["query_prompt"], manifest["document_prompt"])
+        raise ModelError(
+            f"The prepared model in {folder} is damaged ({error}). Delete that folder."
+        ) from error
+    return Encoder(runtime, manifest["query_prompt"], manifest["document_prompt"], manifest["multilingual"])

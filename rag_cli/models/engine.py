@@ -55,10 +55,14 @@ class Engine:
         layers = (-1 if gpu_layers is None else gpu_layers) if has_gpu else 0
         loaded = self._load(window, threads, layers)
         if not loaded and layers and gpu_layers is None and (loaded := self._load(window, threads, 0)):
-            log.warning("%s does not fit the GPU, so it runs on the CPU. --gpu-layers N splits it.", path.name)
+            log.warning(
+                "%s does not fit the GPU, so it runs on the CPU. --gpu-layers N splits it.", path.name
+            )
         if not loaded:
             cause = _errors[0].split(": ", 1)[-1].rstrip(".") if _errors else "no cause given"
-            raise ModelError(f"llama.cpp cannot load {path}: {cause}. Fetch it again, or name another --model.")
+            raise ModelError(
+                f"llama.cpp cannot load {path}: {cause}. Fetch it again, or name another --model."
+            )
         self._vocabulary: Any = llama.llama_model_get_vocab(self._model)
         self._memory: Any = llama.llama_get_memory(self._context)
         self._batch = llama.llama_batch_init(BATCH, 0, 1)
@@ -80,7 +84,8 @@ class Engine:
         context.n_batch = context.n_ubatch = BATCH
         context.n_threads = context.n_threads_batch = threads
         context.kv_unified = True
-        if os.environ.get("FA"): context.flash_attn_type = int(os.environ["FA"])
+        if os.environ.get("FA"):
+            context.flash_attn_type = int(os.environ["FA"])
         self._context = llama.llama_init_from_model(self._model, context)
         if not self._context:
             llama.llama_model_free(self._model)
@@ -110,7 +115,9 @@ class Engine:
         data = text.encode(errors="replace")
         room = len(data) + 8
         tokens = (llama.llama_token * room)()
-        return list(tokens[: llama.llama_tokenize(self._vocabulary, data, len(data), tokens, room, False, special)])
+        return list(
+            tokens[: llama.llama_tokenize(self._vocabulary, data, len(data), tokens, room, False, special)]
+        )
 
     def piece(self, token: int, *, special: bool = False) -> bytes:
         buffer = ctypes.create_string_buffer(1024)
@@ -130,7 +137,9 @@ class Engine:
                 batch.token[i], batch.pos[i], batch.logits[i] = slot.token, slot.position, slot.wanted
                 batch.n_seq_id[i], batch.seq_id[i][0] = 1, slot.sequence
             if status := llama.llama_decode(self._context, batch):
-                raise ModelError(f"llama.cpp failed to run {self.path.name} (status {status}). See --verbose.")
+                raise ModelError(
+                    f"llama.cpp failed to run {self.path.name} (status {status}). See --verbose."
+                )
             rows += [
                 np.ctypeslib.as_array(llama.llama_get_logits_ith(self._context, i), (self.size,)).copy()
                 for i, slot in enumerate(part)

@@ -21,6 +21,8 @@ from rag_cli.models.torch_runtime import load
 MIN_AGREEMENT = 0.98
 MAX_TOKENS = 512
 """No chunk is longer, whatever the model could read."""
+MULTILINGUAL_VOCABULARY = 100_000
+"""English encoders know 30,000 to 50,000 tokens, and multilingual ones 120,000 or more."""
 QUERY = "How long do I have to return a faulty kettle?"
 PROBES = [
     "Faulty appliances may be returned within 30 days of delivery.",
@@ -47,6 +49,7 @@ def compile_encoder(role: str, source: Path, out: Path) -> None:
     prompts = model.prompts
     manifest = {
         "max_tokens": min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS),
+        "multilingual": len(model.tokenizer) > MULTILINGUAL_VOCABULARY,
         "query_prompt": prompts.get("query") or "",
         "document_prompt": next(filter(None, map(prompts.get, ("document", "passage", "corpus"))), ""),
     }
@@ -92,7 +95,9 @@ def export(model: Any, role: str, scratch: Path) -> dict[str, Path]:
     fused = optimize_model(str(graphs["float32"]), model_type="bert", opt_level=0, **shape)
     if all(entry.domain != "com.microsoft" for entry in fused.model.opset_import):
         fused.model.opset_import.append(helper.make_opsetid("com.microsoft", 1))  # The fused operators.
-    print("fused:", {name: n for name, n in fused.get_fused_operator_statistics().items() if n}, file=sys.stderr)
+    print(
+        "fused:", {name: n for name, n in fused.get_fused_operator_statistics().items() if n}, file=sys.stderr
+    )
     quantize_dynamic(
         fused.model,
         graphs["int8"],

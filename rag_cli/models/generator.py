@@ -95,7 +95,14 @@ class LocalGenerator:
 
     def _state_file(self, tokens: list[int]) -> Path:
         stat = self.engine.path.stat()
-        identity = (self.engine.path, stat.st_size, stat.st_mtime_ns, llama_cpp.__version__, tokens, os.environ.get("FA"))
+        identity = (
+            self.engine.path,
+            stat.st_size,
+            stat.st_mtime_ns,
+            llama_cpp.__version__,
+            tokens,
+            os.environ.get("FA"),
+        )
         return self._states / hashlib.sha256(ascii(identity).encode()).hexdigest()[:24]
 
     def _restore(self, file: Path) -> bool:
@@ -150,4 +157,6 @@ def propose(tokens: Sequence[int]) -> list[int]:
 
 
 def _shared(one: Sequence[int], other: Sequence[int]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+    return next(
+        (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
+    )

@@ -21,6 +21,9 @@ class Ruler:
 
 
 class Embedder(Protocol):
+    @property
+    def multilingual(self) -> bool: ...
+
     def embed(self, texts: Sequence[str], *, query: bool = False) -> "Floats":
         """A unit vector for each text."""
 
@@ -28,6 +31,9 @@ class Embedder(Protocol):
 
 
 class Reranker(Protocol):
+    @property
+    def multilingual(self) -> bool: ...
+
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
         """A logit for each text: how likely it is to answer the query."""
 

@@ -37,7 +37,9 @@ class Models:
         folder = self.shelf.get("embedder", embedder)
         manifest = json.loads((folder / "manifest.json").read_text())
         # The prompt is reckoned at a token a byte, which no tokenizer exceeds.
-        return Ruler(folder / "tokenizer.json", manifest["max_tokens"] - len(manifest["document_prompt"].encode()))
+        return Ruler(
+            folder / "tokenizer.json", manifest["max_tokens"] - len(manifest["document_prompt"].encode())
+        )
 
     def embedder(self, name: str) -> Embedder:
         embedder: Embedder = self._start("embedder", name, self._open_encoder).result()

@@ -83,7 +83,9 @@ def dump_chunk(chunk: Chunk) -> str:
     tables = list(dict.fromkeys(block.table for block in chunk.blocks if block.table))
     blocks = []
     for block in chunk.blocks:
-        values = {name: value for name, usual in _DEFAULTS.items() if (value := getattr(block, name)) != usual}
+        values = {
+            name: value for name, usual in _DEFAULTS.items() if (value := getattr(block, name)) != usual
+        }
         blocks.append(values | {"table": tables.index(block.table)} if block.table else values)
     body = {"section": chunk.section, "tables": [(t.columns, t.caption) for t in tables], "blocks": blocks}
     return json.dumps(body, ensure_ascii=False, separators=(",", ":"))

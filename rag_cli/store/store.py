@@ -62,6 +62,10 @@ class View:
         return self.catalog.languages()
 
     @cached_property
+    def has_vectors(self) -> bool:
+        return self.catalog.count_chunks() > self.pending
+
+    @cached_property
     def pending(self) -> int:
         return self.catalog.count_pending()
 
@@ -126,7 +130,9 @@ class Store:
             except Timeout:
                 holder = (note.read_text(errors="replace")[:80] if note.exists() else "") or "another process"
                 if not wait:
-                    raise IndexBusyError(f"The index is being written by {holder}. Add --wait to queue.") from None
+                    raise IndexBusyError(
+                        f"The index is being written by {holder}. Add --wait to queue."
+                    ) from None
                 log.info("Waiting for %s to finish writing.", holder)
                 lock.acquire()
             try:

@@ -34,7 +34,9 @@ def sentence_ends(text: str) -> list[int]:
             break
         before = text[max(ends[-1] if ends else 0, match.start() - 16) : match.start()]
         dotted = match[0].startswith(".") and (_ABBREVIATION.search(before) or _ORDINAL.search(before))
-        if not dotted and not (text[match.end()].islower() and match[0][0] in ".!?…" and "\n" not in match[0]):
+        if not dotted and not (
+            text[match.end()].islower() and match[0][0] in ".!?…" and "\n" not in match[0]
+        ):
             ends.append(match.end())
     return ends
 

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SMALL_MODELS := RAG_MODEL=HuggingFaceTB/SmolLM2-360M-Instruct RAG_EMBEDDER=sentence-transformers/all-MiniLM-L6-v2
+# Build only the parts of llama.cpp that are loaded. Add your own flags through CMAKE_ARGS.
+LLAMA_FLAGS := -DLLAVA_BUILD=OFF -DCMAKE_PROJECT_INCLUDE=$(CURDIR)/tools/llama-minimal.cmake
+
+.PHONY: install demo test lock
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	CMAKE_ARGS="$(LLAMA_FLAGS) $(CMAKE_ARGS)" $(BIN)/python -m pip install -c constraints.txt -e ".[dev]"
+	$(BIN)/python -m compileall -q rag_cli
+	touch $@
+
+demo: install
+	$(SMALL_MODELS) $(BIN)/rag index examples/docs --index examples/.rag
+	$(SMALL_MODELS) $(BIN)/rag ask "How much notice must I give to end the tenancy?" --index examples/.rag
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+# Records the versions in .venv as the tested ones.
+lock:
+	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

@@ -1,0 +1,162 @@
+"""Every test gets its own home and working folder. `fakes`, `index` and `rag` use fake models."""
+
+import io
+import json
+import logging
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+import rag_cli
+from rag_cli import cli
+from rag_cli.ingest import pool, worker
+from rag_cli.settings import Settings
+from rag_cli.text.terms import terms
+from tests.fakes import Fakes
+
+PROJECT = Path(__file__).parents[1]
+SHARED = PROJECT.parent / "shared"
+RAG = str(Path(sys.executable).with_name("rag"))
+SMALL = {
+    "RAG_MODEL": "HuggingFaceTB/SmolLM2-360M-Instruct",
+    "RAG_EMBEDDER": "sentence-transformers/all-MiniLM-L6-v2",
+    "RAG_CACHE": str(Settings.resolve().cache),  # The real models are prepared once, and kept.
+}
+REAL_READ_FILES = pool.read_files
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def write(path, content):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("RAG_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("RAG_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    yield tmp_path
+    log = logging.getLogger("rag_cli")
+    log.handlers, log.propagate, log.level = [], True, logging.NOTSET
+
+
+@pytest.fixture
+def fakes(tmp_path, monkeypatch):
+    fakes = Fakes(tmp_path)
+    monkeypatch.setattr("rag_cli.api.Models", fakes.models)
+    # Starting workers would take most of the suite's time. `workers` brings them back.
+    monkeypatch.setattr(
+        pool, "read_files", lambda jobs, _: ((job, worker.work(job, lambda: None)) for job in jobs)
+    )
+    return fakes
+
+
+@pytest.fixture
+def workers(fakes, monkeypatch):
+    monkeypatch.setattr(pool, "read_files", REAL_READ_FILES)
+
+
+@pytest.fixture
+def index(fakes):
+    with rag_cli.Index.open(create=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def indexed(index):
+    """Writes files under docs/ and indexes them."""
+
+    def add(files):
+        for name, content in files.items():
+            write(Path("docs") / name, content)
+        index.add("docs")
+        return index
+
+    return add
+
+
+@pytest.fixture
+def rag(fakes, capsys, monkeypatch):
+    """The command, run in this process."""
+
+    def run(*arguments, stdin=""):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        status = cli.run(list(map(str, arguments)))
+        return Run(status, *capsys.readouterr())
+
+    return run
+
+
+def run_real(*arguments, stdin="", cwd=None, prefix=(), **variables):
+    done = subprocess.run(
+        [*prefix, RAG, *map(str, arguments)],
+        input=stdin,
+        cwd=cwd,
+        env=os.environ | SMALL | variables,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=900,
+        check=False,
+    )
+    return Run(done.returncode, done.stdout, done.stderr)
+
+
+@pytest.fixture(scope="session")
+def real():
+    """The installed command with the small models, which are downloaded on first use."""
+    pulled = run_real("models", "pull")
+    assert pulled.status == 0, pulled.err
+    return run_real
+
+
+@pytest.fixture(scope="session")
+def examples(real, tmp_path_factory):
+    """An index of examples/docs, made with the real models."""
+    folder = tmp_path_factory.mktemp("examples") / ".rag"
+    made = real("index", PROJECT / "examples/docs", "--index", folder, "--strict")
+    assert made.status == 0, made.err
+    return folder
+
+
+def contents(folder):
+    """What must equal a clean build: each file's chunks, their vectors, and what a search matches."""
+    with rag_cli.Index.open(folder) as index, index._store.reading() as view:
+        catalog = view.catalog
+        vectors = dict(row for batch in catalog.vectors() for row in batch)
+        stored = [chunk for document in catalog.documents() for chunk in catalog.chunks_of(document.id)]
+        chunks = sorted((c.document.path, c.text, c.body, vectors.get(c.vector)) for c in stored)
+        matches = {
+            term: view.keywords.count([term])
+            for _, text, *_ in chunks[:: len(chunks) // 40 + 1]
+            for term in terms(text)
+        }
+        return chunks, matches, len(vectors), view.vectors.size

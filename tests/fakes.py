@@ -1,0 +1,111 @@
+"""Small deterministic models behind the real interfaces."""
+
+import re
+import zlib
+
+import numpy as np
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from rag_cli.models.interfaces import Ruler, Token
+from rag_cli.models.loader import Models
+from rag_cli.text.terms import content_terms, terms
+
+WIDTHS = {"fake/wide": 96}
+
+
+class FakeEmbedder:
+    """A hashed bag of words, different for each name."""
+
+    multilingual = False
+
+    def __init__(self, name):
+        self.name, self.seen, self.fails = name, [], False
+
+    def embed(self, texts, *, query=False):
+        if self.fails:
+            raise RuntimeError("the embedder broke")
+        self.seen += texts
+        vectors = np.full((len(texts), WIDTHS.get(self.name, 64)), 1e-3, np.float32)
+        for row, text in zip(vectors, texts, strict=True):
+            for term in content_terms(text):
+                row[zlib.crc32(f"{self.name}{term}".encode()) % len(row)] += 1
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+class FakeReranker:
+    """From -10 for none of the query's words to 10 for all."""
+
+    multilingual = False
+
+    def __init__(self):
+        self.seen = []
+
+    def score(self, query, texts):
+        self.seen += texts
+        wanted = set(content_terms(query)) or {""}
+        return [20 * len(wanted & set(terms(text))) / len(wanted) - 10 for text in texts]
+
+
+class FakeGenerator:
+    """Says `reply`, three characters a token, or else repeats the last line of the evidence."""
+
+    def __init__(self):
+        self.reply, self.window, self.prompts = None, 4096, []
+
+    def count(self, prompt):
+        return sum(len(message.content.encode()) // 4 + 4 for message in prompt.messages)
+
+    def stream(self, prompt, sampling):
+        self.prompts.append(prompt)
+        assert self.count(prompt) + sampling.max_tokens <= self.window
+        reply = self.reply or self.shown.rsplit("\n", 1)[-1]
+        for piece in re.findall(r".{1,3}", reply, re.DOTALL)[: sampling.max_tokens * 2]:
+            yield Token(piece, -0.01)
+
+    @property
+    def shown(self):
+        """The evidence of the latest prompt."""
+        return self.prompts[-1].messages[-1].content.rpartition("\n\nQuestion: ")[0]
+
+
+class Fakes:
+    """The models of one test, shared by every index that it opens."""
+
+    def __init__(self, folder):
+        self.embedders, self.reranker, self.generator = {}, FakeReranker(), FakeGenerator()
+        tokenizer = Tokenizer(models.WordLevel({"?": 0}, unk_token="?"))
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        tokenizer.save(str(folder / "tokenizer.json"))
+        self.ruler = Ruler(folder / "tokenizer.json", 128)
+
+    def embedder(self, name="fake/embedder"):
+        return self.embedders.setdefault(name, FakeEmbedder(name))
+
+    def models(self, settings):
+        return FakeModels(settings, self)
+
+
+class FakeModels(Models):
+    generator_name, reranker_name = "fake/generator", "fake/reranker"
+
+    def __init__(self, settings, fakes):
+        super().__init__(settings)
+        self._fakes = fakes
+
+    def choose_embedder(self, named):
+        return named or "fake/embedder"
+
+    def ruler(self, embedder):
+        return self._fakes.ruler
+
+    def embedder(self, name):
+        return self._fakes.embedder(name)
+
+    def reranker(self):
+        return self._fakes.reranker
+
+    def generator(self):
+        return self._fakes.generator
+
+    def warm_generator(self):
+        pass
