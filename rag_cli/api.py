@@ -1,6 +1,7 @@
 """The Python interface, which the command line and the evaluation use too."""
 
 import logging
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from rag_cli.ingest.sync import Report
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Citation, Claim, Passage, Results
 from rag_cli.settings import AskOptions, SearchOptions, Settings
-from rag_cli.store.store import Store, locate
+from rag_cli.store.store import Store, View, locate
 
 __all__ = [
     "Answer", "Citation", "Claim", "Index", "IndexBusyError", "ModelError", "NoIndexError",
@@ -30,18 +31,14 @@ class Index(Collection):
     """An index folder with its models. It sees other processes' updates. Use it from one thread at a time."""
 
     @classmethod
-    def open(
-        cls, path: StrPath | None = None, *, create: bool = False, settings: Settings | None = None
-    ) -> Self:
+    def open(cls, path: StrPath | None = None, *, create: bool = False, settings: Settings | None = None) -> Self:
         """Without a path: RAG_INDEX, or the nearest `.rag` from the current folder upwards."""
         models = Models(settings or Settings.resolve())
         return cls(Store(locate(path), create=create), models)
 
     @classmethod
     @contextmanager
-    def temporary(
-        cls, sources: Iterable[StrPath | bytes], *, settings: Settings | None = None
-    ) -> Iterator[Self]:
+    def temporary(cls, sources: Iterable[StrPath | bytes], *, settings: Settings | None = None) -> Iterator[Self]:
         """An index of files, or of a file's bytes, that is gone afterwards. Bytes get the name `stdin`."""
         with (
             tempfile.TemporaryDirectory(prefix="rag-") as scratch,
@@ -67,6 +64,11 @@ class Index(Collection):
     def path(self) -> Path:
         return self._store.folder
 
+    def fingerprint(self) -> str:
+        """Changes whenever the index's text or vectors do."""
+        with self._store.errors(), self._catalog.snapshot():
+            return str((self._catalog.get("identity"), self._catalog.document_mark(), self._catalog.vector_mark()))
+
     def search(self, query: str, **options: Any) -> Results:
         """The best passages. `options` are the fields of `SearchOptions`."""
         from rag_cli.retrieve.search import search
@@ -75,9 +77,7 @@ class Index(Collection):
             hits = search(view, query, self._models, SearchOptions(**options))
             return Results(query, tuple(hits), view.pending)
 
-    def ask(
-        self, question: str, *, on_claim: Callable[[Claim], None] | None = None, **options: Any
-    ) -> Answer:
+    def ask(self, question: str, *, on_claim: Callable[[Claim], None] | None = None, **options: Any) -> Answer:
         """A checked, cited answer. `options` are the fields of `AskOptions`.
 
         `on_claim` is given each sentence once it is checked and the answer is known to stand.
@@ -86,6 +86,19 @@ class Index(Collection):
 
         with self._store.reading() as view:
             return ask(view, question, self._models, AskOptions(**options), on_claim or (lambda _: None))
+
+    def quiz(self, topic: str, *, within: Iterable[StrPath] = (), explain: bool = False) -> Answer:
+        """A Jeopardy clue whose answer is the topic, with a claim for each of its facts."""
+        from rag_cli.generate.quiz import quiz
+
+        with self._store.reading() as view:
+            return quiz(view, topic, self._models, tuple(map(os.fspath, within)), explain=explain)
+
+    @contextmanager
+    def _stages(self) -> Iterator[tuple[View, Models]]:
+        """For evaluation and training, which take the pipeline apart."""
+        with self._store.reading() as view:
+            yield view, self._models
 
     def close(self) -> None:
         self._models.close()

@@ -119,7 +119,7 @@ class Results:
     """Chunks that await a vector, and so can be found by keyword only."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Evidence:
     """A stretch of a passage that is put before the model: a sentence, a row, a step."""
 
@@ -134,6 +134,12 @@ class Evidence:
     lead: str = ""
     """The words that govern it: a list's lead-in, or a table's caption and unit line."""
     score: float = 0.0
+
+    @property
+    def in_context(self) -> str:
+        """With its title and lead-in."""
+        own = f"{self.lead} {self.text}".strip()
+        return f"{self.source}: {own}" if self.source else own
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +165,18 @@ class Claim:
 
 
 @dataclass(frozen=True, slots=True)
+class Token:
+    """A piece of what the model wrote."""
+
+    text: str
+    logprob: float = 0.0
+    posterior: tuple[float, ...] = ()
+    """How far each of the answer's `passages` accounts for it. That explains, but it does not prove."""
+    source: Literal["rag", "llm"] | None = None
+    """Which of Tok-RAG's two streams chose it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     question: str
     claims: tuple[Claim, ...] = ()
@@ -177,6 +195,9 @@ class Answer:
     prompt_tokens: int = 0
     answer_tokens: int = 0
     seconds: float = 0.0
+    passages: tuple[Passage, ...] = ()
+    """What the model read. Filled, like `tokens`, only when an explanation was asked for."""
+    tokens: tuple[Token, ...] = ()
 
     @property
     def declined(self) -> bool:

@@ -54,4 +54,13 @@ def answer_json(answer: Answer, index: Path | None, name: Namer = str) -> dict[s
         "decode": answer.decode,
         "usage": {"prompt_tokens": answer.prompt_tokens, "completion_tokens": answer.answer_tokens},
         "seconds": round(answer.seconds, 3),
+        **(_explanation(answer, name) if answer.tokens else {}),
     }
+
+
+def _explanation(answer: Answer, name: Namer) -> dict[str, Any]:
+    tokens = [
+        {"text": token.text} | ({"source": token.source} if token.source else {"posterior": list(token.posterior)})
+        for token in answer.tokens
+    ]
+    return {"passages": [passage_json(passage, name) for passage in answer.passages], "tokens": tokens}

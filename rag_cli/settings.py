@@ -10,6 +10,7 @@ import platformdirs
 from rag_cli.errors import RagError
 
 Mode = Literal["hybrid", "dense", "keyword"]
+Decode = Literal["standard", "token", "sequence", "tok-rag", "closed-book"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,10 @@ class Settings:
     model: str | None = None
     embedder: str | None = None
     reranker: str | None = None
+    server: str | None = None
+    """The URL of an OpenAI-compatible server, to answer in place of a local generator."""
+    timeout: float = 120.0
+    """Seconds that the server may stay silent."""
     cache: Path = field(default_factory=lambda: platformdirs.user_cache_path("rag", appauthor=False))
     gpu_layers: int | None = None
     """Layers of the generator on the GPU. None means all, where the build has a GPU."""
@@ -30,8 +35,8 @@ class Settings:
     """The reranker score below which a question is declined. None means the reranker's own."""
 
     def __post_init__(self) -> None:
-        for name, least in (("gpu_layers", -1), ("threads", 1), ("window", 256)):
-            if (value := getattr(self, name)) is not None and value < least:
+        for name, least in (("gpu_layers", -1), ("threads", 1), ("window", 256), ("timeout", 0.01)):
+            if (value := getattr(self, name)) is not None and not value >= least:
                 raise RagError(f"The setting {name} is {value}; it must be {least} or more.")
 
     @classmethod
@@ -66,6 +71,8 @@ class AddOptions:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
+        for name in ("include", "exclude"):
+            object.__setattr__(self, name, _tuple(getattr(self, name)))
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
@@ -85,6 +92,7 @@ class SearchOptions:
     """Every chunk that holds all the words and quoted phrases, in file order, whatever `k` is."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "within", _tuple(self.within))
         if self.k < 1:
             raise RagError(f"k is {self.k}; it must be 1 or more.")
         if self.mode not in get_args(Mode):
@@ -96,6 +104,8 @@ class AskOptions:
     k: int = 5
     """How many passages the evidence is chosen from."""
     within: tuple[str, ...] = ()
+    mode: Mode = "hybrid"
+    rerank: bool = True
     short: bool = False
     always: bool = False
     budget: int | None = None
@@ -103,11 +113,41 @@ class AskOptions:
     max_tokens: int | None = None
     temperature: float = 0.0
     seed: int = 0
+    decode: Decode = "standard"
+    beams: int = 1
+    fast: bool = False
+    """For `sequence`: score a candidate only under the passages that proposed it."""
+    prior_temperature: float = 3.0
+    """Divides the passages' scores before their softmax. Undivided, one passage takes nearly all."""
+    explain: bool = False
 
     def __post_init__(self) -> None:
-        for name, least in (("k", 1), ("budget", 1), ("max_tokens", 1), ("temperature", 0), ("seed", 0)):
+        _ = self.search  # Checks its own part.
+        if self.decode not in get_args(Decode):
+            raise RagError(f"{self.decode} is no decoder. Choose from {', '.join(get_args(Decode))}.")
+        if self.decode == "tok-rag" and (self.beams > 1 or self.temperature):
+            raise RagError("tok-rag decodes greedily. Leave out --beams and --temperature.")
+        if self.beams > 1 and self.temperature:
+            raise RagError("--beams seeks the likeliest answer and --temperature a random one. Give one of them.")
+        if self.fast and self.decode != "sequence":
+            raise RagError("--fast belongs to --decode sequence.")
+        lowest = {"k": 1, "budget": 1, "max_tokens": 1, "beams": 1}
+        for name, least in (lowest | {"temperature": 0, "seed": 0, "prior_temperature": 0.01}).items():
             if (value := getattr(self, name)) is not None and not value >= least:
                 raise RagError(f"{name} is {value}; it must be {least} or more.")
+
+    @property
+    def needs_logits(self) -> bool:
+        return self.decode not in ("standard", "closed-book") or self.beams > 1 or self.explain
+
+    @property
+    def search(self) -> SearchOptions:
+        return SearchOptions(k=self.k, within=self.within, mode=self.mode, rerank=self.rerank)
+
+
+def _tuple(given: Any) -> tuple[str, ...]:
+    """One path or glob, or any number of them."""
+    return tuple(map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given))
 
 
 def config_path() -> Path:

@@ -73,9 +73,7 @@ def fakes(tmp_path, monkeypatch):
     fakes = Fakes(tmp_path)
     monkeypatch.setattr("rag_cli.api.Models", fakes.models)
     # Starting workers would take most of the suite's time. `workers` brings them back.
-    monkeypatch.setattr(
-        pool, "read_files", lambda jobs, _: ((job, worker.work(job, lambda: None)) for job in jobs)
-    )
+    monkeypatch.setattr(pool, "read_files", lambda jobs, _: ((job, worker.work(job, lambda: None)) for job in jobs))
     return fakes
 
 
@@ -160,3 +158,21 @@ def contents(folder):
             for term in terms(text)
         }
         return chunks, matches, len(vectors), view.vectors.size
+
+
+def run_script(name, *arguments):
+    done = subprocess.run(
+        [sys.executable, PROJECT / "tests" / name, *arguments], capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.fixture(scope="session")
+def reference(tmp_path_factory):
+    """SmolLM2-135M as an unquantized GGUF file, and what transformers computes for it."""
+    import numpy as np
+
+    folder = tmp_path_factory.mktemp("reference")
+    run_script("reference_logits.py", "HuggingFaceTB/SmolLM2-135M-Instruct", folder)
+    with np.load(folder / "reference.npz") as saved:
+        return folder / "model.gguf", dict(saved)

@@ -6,8 +6,9 @@ import zlib
 import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from rag_cli.models.interfaces import Ruler, Token
+from rag_cli.models.interfaces import Ruler
 from rag_cli.models.loader import Models
+from rag_cli.records import Token
 from rag_cli.text.terms import content_terms, terms
 
 WIDTHS = {"fake/wide": 96}
@@ -48,6 +49,8 @@ class FakeReranker:
 
 class FakeGenerator:
     """Says `reply`, three characters a token, or else repeats the last line of the evidence."""
+
+    takes_opening = True
 
     def __init__(self):
         self.reply, self.window, self.prompts = None, 4096, []

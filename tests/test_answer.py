@@ -4,19 +4,15 @@ import pytest
 
 import rag_cli
 
-RETURNS = {
-    "returns.md": "# Returns\n\nKeep the box. Faulty goods may be returned within 30 days. Postage is free.\n"
-}
+RETURNS = {"returns.md": "# Returns\n\nKeep the box. Faulty goods may be returned within 30 days. Postage is free.\n"}
 ASKED = "Within how many days may faulty goods be returned?"
-STEPS = [
-    f"{n}. Turn valve number {n} " + "slowly and with great care " * 4 + "until it clicks."
-    for n in range(1, 9)
-]
+STEPS = [f"{n}. Turn valve number {n} " + "slowly and with great care " * 4 + "until it clicks." for n in range(1, 9)]
 
 
 def report(year, rent):
     return (
-        f"# Annual report\n\nThis is the report of Acme Tools for {year}.\n\n## Costs\n\nCosts by kind (in thousands)\n\n"
+        f"# Annual report\n\nThis is the report of Acme Tools for {year}.\n\n"
+        "## Costs\n\nCosts by kind (in thousands)\n\n"
         f"| Cost | {year} | {year - 1} |\n|---|---|---|\n| Rent | {rent:,} | {rent - 2000:,} |\n| Fuel | 71 | 64 |\n"
     )
 
@@ -103,9 +99,7 @@ def test_a_yes_must_agree_with_a_lists_lead_in(ask, fakes):
 
 def test_a_how_to_gets_every_step_across_chunks(ask, fakes):
     files = {
-        "a.md": "# Boiler\n\n## Draining\n\nTo drain the boiler:\n\n"
-        + "\n".join(STEPS)
-        + "\n\n## Other\n\nNothing."
+        "a.md": "# Boiler\n\n## Draining\n\nTo drain the boiler:\n\n" + "\n".join(STEPS) + "\n\n## Other\n\nNothing."
     }
     answer = ask(files, "How do I drain the boiler?", "\n".join(STEPS))
     assert fakes.generator.shown.endswith("\n".join(["To drain the boiler:", *STEPS]))
@@ -124,11 +118,7 @@ def test_an_overview_reads_the_opening_and_is_not_declined(ask, fakes):
     files = {
         "a.md": "# Survey\n\nThis survey records the fruit trees of the parish.\n\n## Findings\n\nMost are apples."
     }
-    assert (
-        ask(files, "What is this document about?", "It records the fruit trees of the parish.")
-        .claims[0]
-        .supported
-    )
+    assert ask(files, "What is this document about?", "It records the fruit trees of the parish.").claims[0].supported
     assert "Findings" in fakes.generator.shown
 
 
@@ -138,21 +128,15 @@ def test_a_comparison_reads_both_files(ask):
         "b.md": "The rover pass costs £11.",
         "c.md": "Bins go out on Friday.",
     }
-    answer = ask(
-        files, "Compare a day ticket and the rover pass", "A day ticket costs £6. The rover pass costs £11."
-    )
+    answer = ask(files, "Compare a day ticket and the rover pass", "A day ticket costs £6. The rover pass costs £11.")
     assert [citation.passage.path.name for citation in answer.citations] == ["a.md", "b.md"]
 
 
 def test_where_two_files_disagree_both_are_cited(ask):
-    answer = ask(
-        RETURNS | {"faq.md": "Faulty goods may be returned within 14 days."}, ASKED, "Within 30 days."
-    )
+    answer = ask(RETURNS | {"faq.md": "Faulty goods may be returned within 14 days."}, ASKED, "Within 30 days.")
     assert [citation.passage.path.name for citation in answer.citations] == ["returns.md", "faq.md"]
     assert "14 days" in answer.notes[0]
-    agreeing = ask(
-        RETURNS | {"faq.md": "Faulty goods may be returned within thirty days."}, ASKED, "Within 30 days."
-    )
+    agreeing = ask(RETURNS | {"faq.md": "Faulty goods may be returned within thirty days."}, ASKED, "Within 30 days.")
     assert agreeing.notes == ()
 
 
@@ -167,10 +151,8 @@ def test_evidence_is_dropped_to_fit_a_small_window_and_is_not_cited(ask, fakes):
 
 
 def test_the_named_report_and_the_asked_column_alone_reach_the_model(ask, fakes):
-    answer = ask(
-        REPORTS, "What was Acme Tools's rent in FY2018? Answer in USD millions.", "Rent was $303 million."
-    )
-    assert fakes.generator.shown.startswith("Text (ACMETOOLS 2018")
+    answer = ask(REPORTS, "What was Acme Tools's rent in FY2018? Answer in USD millions.", "Rent was $303 million.")
+    assert fakes.generator.shown.startswith("Text (docs ACMETOOLS 2018")
     assert "(in thousands)\nRent — 2018: 302,578" in fakes.generator.shown
     assert not any(figure in fakes.generator.shown for figure in ("300,578", "99,000"))
     assert (answer.citations[0].quote, answer.notes) == ("| Rent | 302,578 | 300,578 |", ())

@@ -62,6 +62,18 @@ def test_a_changed_number_name_date_or_negation_is_marked(claim, why):
     assert (found.supported, found.sources, why in found.note) == (False, (), True)
 
 
+@pytest.mark.parametrize(
+    ("source", "question", "claim"),
+    [
+        ("Smoking is not, however, allowed indoors.", "Where is smoking banned?", "Smoking is not allowed indoors."),
+        ("The EU took in Denmark and Ireland in 1973.", "When did Denmark join the EU?", "It joined the EU in 1973."),
+        ("Miller was named MVP, recording five tackles.", "How many tackles had Miller?", "Miller made five tackles."),
+    ],
+)
+def test_the_wording_of_an_answer_is_not_held_against_it(source, question, claim):
+    assert finding(claim, [Block(source)], question).supported
+
+
 def test_a_paraphrase_in_other_words_passes_on_its_meaning():
     claim = "Cyclists can ride over whenever they like."
     assert [finding(claim, [Block(PROSE)], similarity=cosine).supported for cosine in (0.3, 0.9)] == [

@@ -33,9 +33,7 @@ def test_a_chunk_knows_its_lines_and_heading_path():
 
 
 def test_search_text_is_what_a_reader_sees_and_the_chunk_is_the_source():
-    [(chunk, text)] = chunks(
-        '# Sizes<a name="s"></a>\n\nUse **d2\\.xlarge**, see [the list](http://x.test/a)\\.\n'
-    )
+    [(chunk, text)] = chunks('# Sizes<a name="s"></a>\n\nUse **d2\\.xlarge**, see [the list](http://x.test/a)\\.\n')
     assert text == "Sizes\nUse d2.xlarge, see the list."
     assert "d2\\.xlarge" in chunk.text
     assert visible("   2. Run `a_b`", "markdown") == "2. Run a_b"
@@ -67,9 +65,7 @@ def test_a_long_paragraph_is_split_evenly_at_sentences():
 
 
 def test_code_is_sectioned_by_its_definitions():
-    found = chunks(
-        "import os\n\n\ndef load_user_prefs():\n    a = 1\n\n    return a\n\n\nclass Box:\n    pass\n", code
-    )
+    found = chunks("import os\n\n\ndef load_user_prefs():\n    a = 1\n\n    return a\n\n\nclass Box:\n    pass\n", code)
     assert [(chunk.section, chunk.lines) for chunk, _ in found] == [
         ((), (1, 1)),
         (("def load_user_prefs",), (4, 7)),
@@ -122,8 +118,6 @@ def test_chunks_are_verbatim_lose_nothing_and_fit(parts, reader):
     for chunk, embedded in found:
         first, last = chunk.lines
         assert " ".join(chunk.body.split()) in " ".join("\n".join(lines[first - 1 : last]).split())
-        assert len(embedded.split()) <= SIZER.tokens or any(
-            b.cells or b.kind == "heading" for b in chunk.blocks
-        )
+        assert len(embedded.split()) <= SIZER.tokens or any(b.cells or b.kind == "heading" for b in chunk.blocks)
     kept = "".join(chunk.body for chunk, _ in found)
     assert list(filter(str.isalpha, kept)) == list(filter(str.isalpha, text))

@@ -61,7 +61,8 @@ def test_an_answer_is_followed_by_its_source(indexed, rag, fakes):
     indexed(GATE)
     fakes.generator.reply = "The code is 4417."
     assert rag("ask", "What is the gate code?").out == (
-        "The code is 4417. [1]\n\n[1] docs/gate.md:3  Gate\n    # Gate\n\n    The gate is green. »The gate code is 4417.«\n"
+        "The code is 4417. [1]\n\n[1] docs/gate.md:3  Gate\n"
+        "    # Gate\n\n    The gate is green. »The gate code is 4417.«\n"
     )
     assert rag("ask", "--no-sources", stdin="What is the gate code?\n").out == "The code is 4417.\n"
 
@@ -140,9 +141,7 @@ def test_escapes_and_markup_stay_text(rag, monkeypatch):
     for terminal in (False, True):
         monkeypatch.setattr(sys.stdout, "isatty", lambda terminal=terminal: terminal)
         runs += [rag("search", "gate"), rag("ask", "What is the gate code?")]
-        assert all(
-            "[bold red]4417[/]" in run.out and "\\x1b[31m[link=x]a.txt" in run.out for run in runs[-2:]
-        )
+        assert all("[bold red]4417[/]" in run.out and "\\x1b[31m[link=x]a.txt" in run.out for run in runs[-2:])
     assert not any(control in run.out + run.err for run in runs for control in "\x1b\x07\x9b")
 
 
@@ -150,9 +149,7 @@ def test_escapes_and_markup_stay_text(rag, monkeypatch):
 def test_from_answers_without_an_index(rag, through_stdin):
     lease = PROJECT / "examples/docs/home/lease.pdf"
     source = "-" if through_stdin else lease
-    done = rag(
-        "ask", "What notice must the tenant give?", "--from", source, "--json", stdin=lease.read_bytes()
-    )
+    done = rag("ask", "What notice must the tenant give?", "--from", source, "--json", stdin=lease.read_bytes())
     citation = done.json["citations"][0]
     assert (citation["path"], citation["page"]) == ("stdin" if through_stdin else str(lease), 2)
     assert (done.json["index"], list(Path().iterdir())) == (None, [])
@@ -183,9 +180,7 @@ def test_help_loads_no_heavy_library():
     script = "import sys; from rag_cli.cli import run; run(['--help']); print(*sys.modules, file=sys.stderr)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "ask" in done.stdout
-    assert not {"numpy", "faiss", "tantivy", "llama_cpp", "onnxruntime", "torch", "rich"} & set(
-        done.stderr.split()
-    )
+    assert not {"numpy", "faiss", "tantivy", "llama_cpp", "onnxruntime", "torch", "rich"} & set(done.stderr.split())
 
 
 def test_everything_exported_exists():

@@ -38,9 +38,7 @@ def test_identifiers_accents_stems_and_cjk_find_their_note(indexed, mode):
     assert {query: names(index, query, mode=mode)[0][0] for query in wanted} == wanted
 
 
-@pytest.mark.parametrize(
-    "query", ['C++ "and', "NOT (", "text:* OR", "'; DROP TABLE chunks; --", "\\", "???", "\udce9"]
-)
+@pytest.mark.parametrize("query", ['C++ "and', "NOT (", "text:* OR", "'; DROP TABLE chunks; --", "\\", "???", "\udce9"])
 def test_a_query_is_never_syntax(indexed, query):
     index = indexed(NOTES)
     assert len(index.search(query).hits) == 5
@@ -78,8 +76,7 @@ def test_a_filter_that_matches_nothing_is_an_error(indexed, rag):
 
 def test_identical_passages_take_one_slot(indexed):
     index = indexed(
-        {f"copy{n}.md": "The gate code is 4417" for n in range(150)}
-        | {"z.md": "The gate is green, not a code"}
+        {f"copy{n}.md": "The gate code is 4417" for n in range(150)} | {"z.md": "The gate is green, not a code"}
     )
     assert sorted(hit.text for hit in index.search("gate code", mode="keyword").hits) == [
         "The gate code is 4417",
@@ -94,11 +91,7 @@ def test_files_lists_each_file_once(indexed, rag):
 
 def test_file_and_folder_names_are_keywords(indexed):
     index = indexed({"taxes/receipt_scan.md": "Paid 40 on Monday.", "b.md": "Nothing here."})
-    assert (
-        names(index, "taxes", mode="keyword")
-        == names(index, "receipts", mode="keyword")
-        == ["receipt_scan.md"]
-    )
+    assert names(index, "taxes", mode="keyword") == names(index, "receipts", mode="keyword") == ["receipt_scan.md"]
 
 
 def test_the_reranker_is_passed_over_for_a_language_it_does_not_know(indexed, fakes):
@@ -114,7 +107,7 @@ def test_the_reranker_is_passed_over_for_a_language_it_does_not_know(indexed, fa
     ("text", "language"),
     [
         ("The rent is due on the first day of each month.", "english"),
-        ("x = die(a, de, la); return y", "english"),
+        ("for name in names: print(name, end=sep)", "english"),
         ("El alquiler se paga el primer día de cada mes.", "spanish"),
         ("Это не было сделано, но он уже здесь.", "russian"),
         ("房租在每个月的第一天支付。", "other"),
@@ -135,10 +128,14 @@ def test_all_gives_every_chunk_with_the_words_and_phrases(indexed, rag):
 
 
 def test_a_second_retrieval_follows_a_name_in_the_first(indexed):
-    files = {f"n{n}.md": f"# Film {n}\n\nThe director of this film was born in town {n}." for n in range(12)}
+    files = {f"n{n}.md": f"# Film {n}\n\nThe director of this film swam in marsh {n}." for n in range(12)}
     files["film.md"] = "# Salt Marsh\n\nSalt Marsh is a film whose director is the studio Blue Heron."
+    files["other.md"] = "# Grey Gull\n\nIts director was born in Hull."
     files["studio.md"] = "# Blue Heron\n\nIt was born in Leeds."
-    assert names(indexed(files), "Where was the director of Salt Marsh born?")[:2] == ["film.md", "studio.md"]
+    question = "Where was the director of Salt Marsh born?"
+    assert names(indexed(files), question)[:2] == ["film.md", "studio.md"]
+    files["film.md"] = files["film.md"].replace("Blue Heron", "Red Kite")
+    assert names(indexed(files), question)[1] != "studio.md"
 
 
 def test_instructions_do_not_drown_the_question():

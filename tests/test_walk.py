@@ -100,9 +100,7 @@ def test_each_file_is_indexed_once_however_it_is_reached(rag):
     assert rag("index", "update", "--json").json["unchanged"] == 3
 
 
-@pytest.mark.parametrize(
-    "name", ["a b.md", "-x.md", "[bold]*?.md", "it's\"$(x)%.md", "new\nline.md", "caf\udce9.md"]
-)
+@pytest.mark.parametrize("name", ["a b.md", "-x.md", "[bold]*?.md", "it's\"$(x)%.md", "new\nline.md", "caf\udce9.md"])
 def test_any_file_name_works(rag, name):
     write(f"d/{name}", "The gate code is 4417")
     assert rag("index", "d", "--json").json["added"] == 1

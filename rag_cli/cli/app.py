@@ -2,24 +2,28 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from rag_cli.cli import ask, index, inspect, models, search
+from rag_cli.cli import ask, doctor, evaluate, index, inspect, models, search, serve
 from rag_cli.cli.options import group
 
-app = group(
-    "Ask questions of local documents, and get answers that cite their page or line.", completion=True
-)
+app = group("Ask questions of local documents, and get answers that cite their page or line.", completion=True)
 index_app = group("Add, update and inspect documents. `rag index PATH` is short for `rag index add PATH`.")
 
 app.command()(ask.ask)
 app.command()(search.search)
+app.command()(serve.chat)
+app.command()(ask.quiz)
 app.command()(index.init)
 app.add_typer(index_app, name="index")
+app.command("eval")(evaluate.evaluate)
+app.command()(serve.mcp)
+app.command()(doctor.doctor)
 app.add_typer(models.app, name="models")
-INDEX_COMMANDS = {
+INDEX_COMMANDS: dict[str, Callable[..., None]] = {
     "add": index.add,
     "update": index.update,
     "watch": index.watch,
@@ -44,9 +48,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     pass
 

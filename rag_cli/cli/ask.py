@@ -1,7 +1,8 @@
-"""`rag ask`."""
+"""`rag ask` and `rag quiz`."""
 
 import stat
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from rag_cli.cli import options as o
+from rag_cli.cli.asking import Asking, asking
 from rag_cli.cli.output import set_volume, shown
 from rag_cli.cli.questions import handle, read_question
 from rag_cli.errors import RagError
@@ -16,75 +18,75 @@ from rag_cli.errors import RagError
 if TYPE_CHECKING:
     from rag_cli.api import Index
 
+Sources = Annotated[
+    list[Path] | None,
+    Option("--from", metavar="FILE", readable=False, help="Answer from this file, or - for stdin, with no index."),
+]
 
+
+@o.including(how=asking, models=o.model_flags)
 def ask(
-    question: Annotated[
-        list[str] | None, Argument(metavar="QUESTION", help="The question; - for stdin.")
-    ] = None,
-    k: Annotated[
-        int, Option("-k", min=1, metavar="N", help="How many passages to choose evidence from.")
-    ] = 5,
-    within: o.Within = None,
-    sources: Annotated[
-        list[Path] | None,
-        Option(
-            "--from",
-            metavar="FILE",
-            readable=False,
-            help="Answer from this file, or - for stdin, with no index.",
-        ),
-    ] = None,
-    short: Annotated[bool, Option("--short", help="Give only the few words that answer.")] = False,
-    always: Annotated[bool, Option("--always", help="Never decline.")] = False,
-    no_sources: Annotated[bool, Option("--no-sources", help="Print the answer alone.")] = False,
-    budget: Annotated[int | None, Option(min=1, metavar="TOKENS", help="The most evidence to read.")] = None,
-    max_tokens: Annotated[int | None, Option(min=1, metavar="TOKENS", help="The longest answer.")] = None,
-    temperature: Annotated[
-        float, Option(min=0, metavar="T", help="0 always takes the likeliest word.")
-    ] = 0.0,
-    seed: Annotated[int, Option(min=0, metavar="N", help="The seed, where the temperature is above 0.")] = 0,
-    threshold: Annotated[
-        float | None, Option(metavar="SCORE", help="Decline below this reranker score.")
-    ] = None,
+    how: Asking,
+    models: dict[str, Any],
+    question: Annotated[list[str] | None, Argument(metavar="QUESTION", help="The question; - for stdin.")] = None,
+    sources: Sources = None,
     batch: o.Batch = False,
-    model: o.Model = None,
-    reranker: o.Reranker = None,
-    gpu_layers: o.GpuLayers = None,
-    threads: o.Threads = None,
     index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
 ) -> None:
     """Answer a question from the documents, with its sources. Exits with 1 if they do not answer it."""
-    from rag_cli.cli import render
+    from rag_cli.cli.answers import AnswerPrinter
     from rag_cli.serialize import answer_json
 
     set_volume(quiet=quiet, verbose=verbose)
     if Path("-") in (sources or ()) and (batch or question in (None, ["-"])):
         raise RagError("--from - takes stdin for the document, so give the question as an argument.")
-    flags = {"model": model, "reranker": reranker, "gpu_layers": gpu_layers, "threads": threads}
-    options: dict[str, Any] = {"k": k, "short": short, "always": always, "budget": budget, "seed": seed}
-    options |= {"max_tokens": max_tokens, "temperature": temperature}
-    with _open(index, sources, flags | {"threshold": threshold}) as opened:
-
-        def name(path: Path) -> str:
-            return path.name if sources and path.is_relative_to(opened.path.parent) else shown(path)
+    with open_sources(index, sources, models) as opened:
+        name = namer(opened, sources)
 
         def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
-            printer = render.AnswerPrinter(name, sources=not no_sources, marks=not no_sources)
-            answer = opened.ask(text, within=places, on_claim=None if as_json else printer.claim, **options)
-            if not as_json:
-                printer.finish(answer)
-            render.warn(
-                [citation.passage for citation in answer.citations], 0 if batch or sources else answer.pending
-            )
+            printer = AnswerPrinter(name, sources=how.sources, silent=as_json)
+            answer = opened.ask(text, within=places, on_claim=printer.claim, **how.options)
+            printer.finish(answer, pending=not (batch or sources))
             return answer_json(answer, None if sources else opened.path, name), not answer.declined
 
-        handle(read_question(question, batch=batch), within, one, as_json=as_json)
+        handle(read_question(question, batch=batch), how.within, one, as_json=as_json)
 
 
-def _open(
+@o.including(models=o.model_flags)
+def quiz(
+    models: dict[str, Any],
+    topic: Annotated[list[str] | None, Argument(metavar="TOPIC", help="The clue's answer; - for stdin.")] = None,
+    within: o.Within = None,
+    explain: o.Explain = False,
+    no_sources: o.NoSources = False,
+    batch: o.Batch = False,
+    index: o.IndexDir = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+    verbose: o.Verbose = False,
+) -> None:
+    """Write a Jeopardy clue whose answer is TOPIC, from facts in different passages. Exits with 1 if it cannot."""
+    from rag_cli.cli.answers import AnswerPrinter
+    from rag_cli.serialize import answer_json
+
+    set_volume(quiet=quiet, verbose=verbose)
+    with o.open_index(index, **models) as opened:
+
+        def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
+            printer = AnswerPrinter(sources=not no_sources, silent=as_json)
+            clue = opened.quiz(text, within=places, explain=explain)
+            for claim in clue.claims:
+                printer.claim(claim)
+            printer.finish(clue, pending=not batch)
+            return answer_json(clue, opened.path, shown), not clue.declined
+
+        handle(read_question(topic, batch=batch), within, one, as_json=as_json)
+
+
+def open_sources(
     index: Path | None, sources: list[Path] | None, flags: dict[str, Any]
 ) -> "AbstractContextManager[Index]":
     from rag_cli.api import Index, Settings
@@ -92,6 +94,11 @@ def _open(
     if not sources:
         return o.open_index(index, **flags)
     return Index.temporary(map(_source, sources), settings=Settings.resolve(**flags))
+
+
+def namer(opened: "Index", sources: list[Path] | None) -> Callable[[Path], str]:
+    """What came through a pipe lies beside the temporary index, in a place that means nothing to the user."""
+    return lambda path: path.name if sources and path.is_relative_to(opened.path.parent) else shown(path)
 
 
 def _source(path: Path) -> Path | bytes:

@@ -55,9 +55,7 @@ def add(
     ocr_lang: Annotated[str | None, Option(metavar="LANG", help="Tesseract's languages, as eng+deu.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The encoding of the text files.")] = None,
     no_embed: NoEmbed = False,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="List what would be read, and change nothing.")
-    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would be read, and change nothing.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before a job of hours.")] = False,
     embedder: o.Embedder = None,
     chunk_words: ChunkWords = None,
@@ -89,8 +87,8 @@ def add(
     if index is None and folder.parent in Path.cwd().parents:
         log.info("Adding to the index in %s. `rag init` makes one here.", folder)
     with o.open_index(folder, create=True, threads=threads) as opened, progress_bar() as progress:
-        recipe = {"embedder": embedder, "chunk_words": chunk_words}
-        report = opened.add(paths, embed=not no_embed, wait=wait, progress=progress, **given | recipe)
+        given |= {"embedder": embedder, "chunk_words": chunk_words}
+        report = opened.add(paths, embed=not no_embed, wait=wait, progress=progress, **given)
     _print_report(report, as_json=as_json, quiet=quiet, strict=strict)
 
 
@@ -170,17 +168,10 @@ def _print_report(report: "Report", *, as_json: bool, quiet: bool, strict: bool 
         if rest := len(paths) - len(listed):
             log.warning("  …and %s like these. `rag index status` lists them.", count(rest, "more file"))
     if as_json:
-        say_json(
-            asdict(report)
-            | {"skipped": [{"path": shown(s.path), "reason": s.reason} for s in report.skipped]}
-        )
+        say_json(asdict(report) | {"skipped": [{"path": shown(s.path), "reason": s.reason} for s in report.skipped]})
     elif not quiet:
         counts = {name: getattr(report, name) for name in ("added", "updated", "removed", "unchanged")}
-        done = [
-            f"{number:,} {name}"
-            for name, number in (counts | {"skipped": len(report.skipped)}).items()
-            if number
-        ]
+        done = [f"{number:,} {name}" for name, number in (counts | {"skipped": len(report.skipped)}).items() if number]
         pending = f", {report.pending:,} without a vector yet" if report.pending else ""
         say(f"Files: {', '.join(done) or 'none'}. The index holds {count(report.chunks, 'chunk')}{pending}.")
     if strict and report.skipped:
@@ -212,6 +203,4 @@ def _confirm(plan: "Survey", *, embed: bool) -> None:
     if (needed := hours(plan, embed=embed)) >= LONG_JOB_HOURS:
         question = f"This reads {_size(plan)}, which may take about {count(round(needed), 'hour')}. Go on?"
         if not typer.confirm(question, err=True):
-            raise RagError(
-                "Nothing was indexed. Narrow it with --include or --exclude; --dry-run lists the files."
-            )
+            raise RagError("Nothing was indexed. Narrow it with --include or --exclude; --dry-run lists the files.")

@@ -79,9 +79,7 @@ def status(
         raise typer.Exit(1)
 
 
-def check(
-    wait: o.Wait = False, index: o.IndexDir = None, as_json: o.Json = False, quiet: o.Quiet = False
-) -> None:
+def check(wait: o.Wait = False, index: o.IndexDir = None, as_json: o.Json = False, quiet: o.Quiet = False) -> None:
     """Verify the store's checksums, and mend the search indexes from the catalog."""
     set_volume(quiet=quiet, verbose=False)
     with o.open_index(index) as opened:

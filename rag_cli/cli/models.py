@@ -29,9 +29,7 @@ def list_models(as_json: o.Json = False) -> None:
     folders = {(role, name): folder for role, name, folder in shelf.stored()}
     usual = [(role, name) for role, names in CHOICES.items() for name in names]
     rows = []
-    for role, name in sorted(
-        dict.fromkeys([*usual, *folders]), key=lambda pair: list(CHOICES).index(pair[0])
-    ):
+    for role, name in sorted(dict.fromkeys([*usual, *folders]), key=lambda pair: list(CHOICES).index(pair[0])):
         folder = folders.get((role, name))
         size = folder and sum(file.stat().st_size for file in folder.rglob("*"))
         rows.append({"role": role, "name": name, "path": folder and str(folder), "bytes": size})
@@ -43,9 +41,7 @@ def list_models(as_json: o.Json = False) -> None:
 
 @app.command()
 def pull(
-    name: Annotated[
-        str | None, Argument(help="One model. Default: the best that can be had for each role.")
-    ] = None,
+    name: Annotated[str | None, Argument(help="One model. Default: the best that can be had for each role.")] = None,
     role: Annotated[
         Literal["generator", "embedder", "reranker"] | None,
         Option(help="What NAME is for. Default: guessed from its name."),
@@ -90,9 +86,7 @@ def path(
 
 
 @app.command()
-def remove(
-    name: Annotated[str, Argument(help="A name from `rag models list`.")], quiet: o.Quiet = False
-) -> None:
+def remove(name: Annotated[str, Argument(help="A name from `rag models list`.")], quiet: o.Quiet = False) -> None:
     """Delete a prepared model from the cache. Your own files are never deleted."""
     set_volume(quiet=quiet, verbose=False)
     _models().shelf.remove(name)

@@ -1,7 +1,10 @@
 """The options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Option
@@ -20,6 +23,18 @@ Batch = Annotated[bool, Option("--batch", help="Read a question, or a JSON objec
 Within = Annotated[
     list[str] | None, Option("--in", metavar="PATH_OR_GLOB", help="Use only these files. May be repeated.")
 ]
+Passages = Annotated[int, Option("-k", min=1, metavar="N", help="How many passages to choose evidence from.")]
+Mode = Annotated[Literal["hybrid", "dense", "keyword"], Option(help="What to match on.")]
+Rerank = Annotated[bool, Option(help="Let the reranker reorder the best hits.")]
+Short = Annotated[bool, Option("--short", help="Give only the few words that answer.")]
+Always = Annotated[bool, Option("--always", help="Never decline.")]
+NoSources = Annotated[bool, Option("--no-sources", help="Print the answer alone.")]
+Explain = Annotated[bool, Option("--explain", help="Show which passage each token came from.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all that is random.")]
+Decode = Annotated[
+    Literal["standard", "token", "sequence", "tok-rag", "closed-book"], Option(help="How the model uses the passages.")
+]
+Beams = Annotated[int, Option(min=1, metavar="N", help="Follow this many answers, and give the likeliest.")]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="CPU threads. Default: one a core.")]
 Model = Annotated[
     str | None,
@@ -30,6 +45,40 @@ Reranker = Annotated[str | None, Option(metavar="NAME", help="A cross-encoder mo
 GpuLayers = Annotated[
     int | None, Option(min=-1, metavar="N", help="Layers on the GPU. Default: all, where the build has one.")
 ]
+
+
+def model_flags(
+    model: Model = None,
+    server: Annotated[
+        str | None, Option(metavar="URL", help="Answer through this OpenAI-compatible server, with its --model.")
+    ] = None,
+    reranker: Reranker = None,
+    threshold: Annotated[float | None, Option(metavar="SCORE", help="Decline where the evidence scores less.")] = None,
+    gpu_layers: GpuLayers = None,
+    threads: Threads = None,
+) -> dict[str, Any]:
+    """For `Settings.resolve`."""
+    return locals()
+
+
+def including(**sets: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command each function's parameters as options, and passes it that function's result in their place."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        shared = {name: inspect.signature(function).parameters for name, function in sets.items()}
+
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            results = {name: sets[name](**{key: given.pop(key) for key in keys}) for name, keys in shared.items()}
+            command(**results, **given)
+
+        own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name not in sets]
+        parameters = [own[0], *(parameter for each in shared.values() for parameter in each.values()), *own[1:]]
+        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
 
 
 def group(summary: str, *, completion: bool = False) -> typer.Typer:

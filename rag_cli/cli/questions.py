@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import typer
@@ -28,7 +28,7 @@ def read_question(words: list[str] | None, *, batch: bool) -> str | None:
     return sys.stdin.read(MAX_READ).strip()
 
 
-def handle(question: str | None, within: list[str] | None, handler: Handler, *, as_json: bool) -> None:
+def handle(question: str | None, within: Sequence[str] | None, handler: Handler, *, as_json: bool) -> None:
     """Run the handler on the question or the batch, and exit as the result calls for."""
     usual = tuple(within or ())
     if question is not None:

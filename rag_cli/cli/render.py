@@ -1,16 +1,12 @@
-"""Passages and answers, laid out for a person. On a pipe the same text comes without styles or wrapping."""
+"""Passages, laid out for a person. On a pipe the same text comes without styles or wrapping."""
 
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rag_cli.cli.output import console, count, label, log, safe, say, shown
-from rag_cli.records import Answer, Citation, Claim, Passage
-
-if TYPE_CHECKING:
-    from rich.text import Text
+from rag_cli.records import Citation, Passage
 
 Namer = Callable[[Path], str]
 INDENT = 4
@@ -47,9 +43,7 @@ def print_passages(passages: Sequence[Passage], *, query: str = "") -> None:
     wanted = set(content_terms(query))
     for number, passage in enumerate(passages, 1):
         body = safe(passage.text)
-        matches = [
-            match.span() for match in WORD.finditer(body) if wanted and wanted.intersection(terms(match[0]))
-        ]
+        matches = [match.span() for match in WORD.finditer(body) if wanted and wanted.intersection(terms(match[0]))]
         if number > 1:
             say()
         _print_passage(f"[{number}]", passage, place(passage), body, matches)
@@ -76,86 +70,17 @@ def _print_passage(mark: str, passage: Passage, where: str, body: str, strong: l
     screen.print(Padding(text, (0, 0, 0, INDENT), expand=False))
 
 
-def print_citation(citation: Citation, name: Namer = shown, *, whole: bool = False) -> None:
+def print_citation(citation: Citation, name: Namer = shown, *, context: int | None = CONTEXT) -> None:
     """The quote between » and «, so that it stands out without colour too, and the text around it."""
     before, quote, after = citation.passage.text.partition(citation.quote)
-    if not whole:
-        before = before if len(before) <= CONTEXT else "…" + re.sub(r"^\S*", "", before[-CONTEXT:])
-        after = after if len(after) <= CONTEXT else re.sub(r"\S*$", "", after[:CONTEXT]) + "…"
+    if context is not None:
+        if len(before) > context:
+            before = "…" + re.sub(r"^\S*", "", before[len(before) - context :]) if context else ""
+        if len(after) > context:
+            after = re.sub(r"\S*$", "", after[:context]) + "…" if context else ""
         if (lead := citation.passage.chunk.lead) and not before.startswith(lead):
             before = f"{lead}\n{before}"
     before, quote = safe(before), f"»{safe(quote)}«"
     where = place(citation.passage, citation.lines, name)
     strong = [(len(before), len(before) + len(quote))]
     _print_passage(f"[{citation.n}]", citation.passage, where, before + quote + safe(after), strong)
-
-
-class AnswerPrinter:
-    """Prints each sentence as it is checked, and the sources at the end."""
-
-    def __init__(self, name: Namer = shown, *, sources: bool = True, marks: bool = True) -> None:
-        self._name, self._sources, self._marks = name, sources, marks
-        self._started, self._column = False, 0
-
-    def claim(self, claim: Claim) -> None:
-        gap = claim.gap if self._started else ""
-        self._started = True
-        marks = (
-            "".join(f"[{n}]" for n in claim.citations) * self._marks if claim.supported else "[unsupported]"
-        )
-        is_code = claim.text.startswith("```")
-        marks = marks and ("\n" if is_code else " ") + marks
-        if not sys.stdout.isatty():
-            say(gap + claim.text + marks, end="")
-            return
-        from rich.text import Text
-
-        body = Text(safe(claim.text), "cyan") if is_code else _inline_markdown(safe(claim.text))
-        text = Text.assemble(gap, body, (marks, MARK if claim.supported else WARNING))
-        self._flow(text, wrap=not is_code)
-
-    def _flow(self, text: "Text", *, wrap: bool) -> None:
-        """Wraps at spaces, carrying on from the column where the last sentence ended."""
-        from rich.cells import cell_len
-
-        screen = console(sys.stdout)
-        for match in re.finditer(r"\n|( *)([^ \n]+)", text.plain):
-            start, width = match.start(), cell_len(match[0])
-            if wrap and match[1] and self._column + width > screen.width:
-                screen.print()
-                start, width, self._column = match.start(2), cell_len(match[2]), 0
-            screen.print(text[start : match.end()], end="", soft_wrap=True)
-            self._column = 0 if match[0] == "\n" else self._column + width
-
-    def finish(self, answer: Answer) -> None:
-        if answer.declined:
-            say(f"Not in your documents. {answer.reason}")
-            if self._sources and answer.nearest:
-                nearest = "".join(f"\n  {place(passage, name=self._name)}" for passage in answer.nearest[:3])
-                log.info(
-                    "The nearest passages (`rag search` shows them; --always answers anyway):%s", nearest
-                )
-            return
-        say()
-        remarks = [c.note if c.supported else f"Unsupported: {c.note}" for c in answer.claims if c.note]
-        for remark in dict.fromkeys([*remarks, *answer.notes]):
-            if self._sources:
-                say(f"\n{remark}")
-            else:
-                log.warning("%s", remark)
-        for citation in answer.citations if self._sources else ():
-            say()
-            print_citation(citation, self._name)
-
-
-def _inline_markdown(source: str) -> "Text":
-    """Bold and code spans. Links stay as typed, so that a document cannot hide an address behind a word."""
-    from rich.text import Text
-
-    text = Text()
-    for n, part in enumerate(re.split(r"(\*\*[^*\n]+\*\*|`[^`\n]+`)", source)):
-        if n % 2 == 0:
-            text.append(part)
-        else:
-            text.append(*((part[1:-1], "cyan") if part[0] == "`" else (part[2:-2], "bold")))
-    return text

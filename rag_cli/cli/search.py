@@ -1,6 +1,6 @@
 """`rag search`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,13 +10,11 @@ from rag_cli.cli.questions import handle, read_question
 
 
 def search(
-    query: Annotated[
-        list[str] | None, Argument(metavar="QUERY", help="What to look for; - for stdin.")
-    ] = None,
+    query: Annotated[list[str] | None, Argument(metavar="QUERY", help="What to look for; - for stdin.")] = None,
     k: Annotated[int, Option("-k", min=1, metavar="N", help="How many hits.")] = 5,
     within: o.Within = None,
-    mode: Annotated[Literal["hybrid", "dense", "keyword"], Option(help="What to match on.")] = "hybrid",
-    rerank: Annotated[bool, Option(help="Let the reranker reorder the best hits.")] = True,
+    mode: o.Mode = "hybrid",
+    rerank: o.Rerank = True,
     files: Annotated[bool, Option("--files", help="List the best files in place of passages.")] = False,
     every: Annotated[
         bool, Option("--all", help='Every chunk that holds all the words and "exact phrases", in file order.')
@@ -37,9 +35,7 @@ def search(
     with o.open_index(index, reranker=reranker, threads=threads) as opened:
 
         def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
-            results = opened.search(
-                text, k=k, within=places, mode=mode, rerank=rerank, files=files, every=every
-            )
+            results = opened.search(text, k=k, within=places, mode=mode, rerank=rerank, files=files, every=every)
             render.warn(results.hits, 0 if batch or every or mode == "keyword" else results.pending)
             if not as_json and files:
                 for hit in results.hits:

@@ -1,0 +1,1 @@
+"""Measures retrieval and answers on a question set."""

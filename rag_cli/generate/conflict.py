@@ -14,9 +14,7 @@ MARGIN = 3.0
 """A sentence that scores this much lower answers another question."""
 
 
-def rival(
-    claim: str, sources: Sequence[Evidence], others: Sequence[Evidence], asked: set[str]
-) -> Evidence | None:
+def rival(claim: str, sources: Sequence[Evidence], others: Sequence[Evidence], asked: set[str]) -> Evidence | None:
     source = sources[0]
     cited = {unit.passage.path for unit in sources}
     said = _particulars(source.text) & _particulars(claim) - asked

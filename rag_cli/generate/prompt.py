@@ -1,16 +1,16 @@
 """What the model is told: instructions, worked examples, the evidence and the question."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from rag_cli.errors import RagError
-from rag_cli.generate.examples import FORMS, Form
+from rag_cli.generate.forms import Example, Form
 from rag_cli.models.interfaces import Generator, Message, Prompt
 from rag_cli.records import Evidence
 from rag_cli.retrieve.question import Question
 
-MIN_ANSWER_TOKENS = 16
+NO_TEXT = "There is no text this time, so answer from what you know."
 
 
 @dataclass(frozen=True)
@@ -22,63 +22,73 @@ class Fitted:
     max_tokens: int
 
 
-def form_for(question: Question, *, short: bool) -> Form:
-    return FORMS["short" if short and question.kind != "yes_no" else question.kind]
+@dataclass(frozen=True)
+class Prompter:
+    """Makes prompts that leave the answer room in the window, by the generator's own count."""
 
+    question: Question
+    form: Form
+    generator: Generator
+    budget: int | None = None
+    max_tokens: int | None = None
+    opening: str = ""
 
-def fit(
-    question: Question,
-    groups: Sequence[Sequence[Evidence]],
-    form: Form,
-    generator: Generator,
-    *,
-    budget: int | None,
-    max_tokens: int | None,
-    opening: str = "",
-) -> Fitted:
-    """The best evidence that fits the budget and leaves the answer room, by the generator's own count."""
-    answer_room = min(max_tokens or form.max_tokens, generator.window // 3)
-    for examples in (form.examples, ()):  # In a small window the worked examples go first.
-        bare = generator.count(build(question, [], form, examples, opening))
-        if bare + answer_room + min(form.budget, generator.window // 3) <= generator.window:
-            break
-    limit = min(bare + (budget or form.budget), generator.window - answer_room)
-    kept: list[Evidence] = []
-    for group in groups:
-        trial = [*kept, *(unit for unit in group if not any(_same(unit, other) for other in kept))]
-        # The best group may pass the usual budget, as an answer needs something to rest on.
-        if generator.count(build(question, trial, form, examples, opening)) <= (
-            limit if kept else generator.window - answer_room
-        ):
-            kept = trial
-        elif kept and form.in_order:
-            break
-    if not kept:
-        raise RagError(
-            f"The question takes {bare:,} tokens, which leaves no room for evidence in the model's window of "
-            f"{generator.window:,}. Shorten it, or raise RAG_WINDOW."
+    def fit(self, groups: Sequence[Sequence[Evidence]]) -> Fitted:
+        """With the best evidence that the budget allows."""
+        count, examples = self.generator.count, self._examples()
+        bare = count(self._prompt([], examples))
+        limit = min(bare + (self.budget or self.form.budget), self._room)
+        kept: list[Evidence] = []
+        for group in groups:
+            trial = [*kept, *(unit for unit in group if not any(_same(unit, other) for other in kept))]
+            # The best group may pass the usual budget, as an answer needs something to rest on.
+            if count(self._prompt(trial, examples)) <= (limit if kept else self._room):
+                kept = trial
+            elif kept and self.form.in_order:
+                break
+        if not kept:
+            raise self._too_long(bare)
+        return self._fitted(self._prompt(kept, examples), kept)
+
+    def without_evidence(self) -> Fitted:
+        return self._fitted(conversation(self.form, self._examples(), NO_TEXT, self.question.text), [])
+
+    @property
+    def _room(self) -> int:
+        window = self.generator.window
+        return window - min(self.max_tokens or self.form.max_tokens, window // 3)
+
+    def _examples(self) -> Sequence[Example]:
+        """In a small window the worked examples are the first to go."""
+        bare = self.generator.count(self._prompt([], self.form.examples))
+        return self.form.examples if bare + min(self.form.budget, self.generator.window // 3) <= self._room else ()
+
+    def _prompt(self, evidence: Sequence[Evidence], examples: Sequence[Example]) -> Prompt:
+        prompt = conversation(self.form, examples, layout(evidence, in_order=self.form.in_order), self.question.text)
+        return replace(prompt, evidence=tuple(unit.text for unit in evidence))
+
+    def _fitted(self, prompt: Prompt, evidence: list[Evidence]) -> Fitted:
+        prompt = replace(prompt, opening=self.opening)
+        if (tokens := self.generator.count(prompt)) >= (window := self.generator.window):
+            raise self._too_long(tokens)
+        return Fitted(prompt, evidence, tokens, min(self.max_tokens or self.form.max_tokens, window - tokens))
+
+    def _too_long(self, tokens: int) -> RagError:
+        return RagError(
+            f"The question takes {tokens:,} tokens, which leaves no room for evidence in the model's window of "
+            f"{self.generator.window:,}. Shorten it, or raise RAG_WINDOW."
         )
-    prompt = build(question, kept, form, examples, opening)
-    tokens = generator.count(prompt)
-    return Fitted(prompt, kept, tokens, min(max_tokens or form.max_tokens, generator.window - tokens))
 
 
-def build(
-    question: Question,
-    evidence: Sequence[Evidence],
-    form: Form,
-    examples: Sequence[tuple[str, str, str]],
-    opening: str = "",
-) -> Prompt:
+def conversation(form: Form, examples: Sequence[Example], text: str, question: str) -> Prompt:
     messages = [Message("system", form.instructions)]
-    for text, asked, answer in examples:
-        messages += [Message("user", turn(text, asked)), Message("assistant", answer)]
-    messages.append(Message("user", turn(layout(evidence, in_order=form.in_order), question.text)))
-    return Prompt(tuple(messages), opening)
+    for example in examples:
+        messages += [_turn(example.text, example.question), Message("assistant", example.answer)]
+    return Prompt((*messages, _turn(text, question)))
 
 
-def turn(text: str, question: str) -> str:
-    return f"{text}\n\nQuestion: {question}"
+def _turn(text: str, question: str) -> Message:
+    return Message("user", f"{text}\n\nQuestion: {question}")
 
 
 def layout(evidence: Sequence[Evidence], *, in_order: bool) -> str:
@@ -90,15 +100,13 @@ def layout(evidence: Sequence[Evidence], *, in_order: bool) -> str:
     if not in_order:
         parts = parts[1::2] + parts[::2][::-1]
     units = [unit for part in parts for unit in part]
-    return "\n\n".join(
-        _paragraph(source, list(run)) for source, run in groupby(units, key=lambda unit: unit.source)
-    )
+    return "\n\n".join(_paragraph(source, list(run)) for source, run in groupby(units, key=lambda unit: unit.source))
 
 
 def _paragraph(source: str, units: list[Evidence]) -> str:
     text, caption = f"Text ({source}):" if source else "Text:", ""
     for before, unit in zip([None, *units], units, strict=False):
-        if unit.block.kind == "row" and unit.lead != caption:
+        if unit.block.kind == "row" and unit.lead != caption and unit.lead not in text:
             text += "\n" + (caption := unit.lead)
         if unit.block.kind == "code":
             text += f"\n```\n{unit.text}\n```"

@@ -120,11 +120,7 @@ def _pack(blocks: list[Block], sizer: Sizer, room: int) -> Iterator[list[Block]]
         if (filled := sum(shares)) and filled + share > 1:
             # What introduces this block moves on with it, if there is room. A header always does.
             cut = len(group)
-            while (
-                cut
-                and _introduces(group[cut - 1], block)
-                and (block.table or sum(shares[cut - 1 :]) + share <= 1)
-            ):
+            while cut and _introduces(group[cut - 1], block) and (block.table or sum(shares[cut - 1 :]) + share <= 1):
                 cut -= 1
             if cut:
                 yield group[:cut]
@@ -149,14 +145,10 @@ def _pieces(block: Block, sizer: Sizer, room: int) -> Iterator[tuple[Block, floa
 
     if block.kind == "heading" and len(block.text) <= 1000:
         yield block, 0.0  # The heading path has paid for it.
-    elif (whole := sizer.share(block_text(block), room)) <= 1 or (
-        block.cells and len(block.text) <= LONGEST_ROW
-    ):
+    elif (whole := sizer.share(block_text(block), room)) <= 1 or (block.cells and len(block.text) <= LONGEST_ROW):
         yield block, whole
     else:
-        block = replace(
-            block, kind=block.kind if block.kind in ("code", "item") else "text", cells=(), table=None
-        )
+        block = replace(block, kind=block.kind if block.kind in ("code", "item") else "text", cells=(), table=None)
         seams = _SEAMS[1:] if block.kind == "code" else _SEAMS
         line, seen = block.line, 0
         for (start, end), size in _merged(list(_atoms(block.text, (0, len(block.text)), seams, share))):
@@ -165,18 +157,14 @@ def _pieces(block: Block, sizer: Sizer, room: int) -> Iterator[tuple[Block, floa
             text = block.text[start:end]
             if text.strip():
                 yield (
-                    replace(
-                        block, text=text.rstrip() if "\n" in text[len(text.rstrip()) :] else text, line=line
-                    ),
+                    replace(block, text=text.rstrip() if "\n" in text[len(text.rstrip()) :] else text, line=line),
                     size,
                 )
 
 
 def _after(pattern: str) -> Callable[[str], list[Span]]:
     seam = re.compile(pattern)
-    return lambda text: list(
-        pairwise(sorted({0, *(match.end() for match in seam.finditer(text)), len(text)}))
-    )
+    return lambda text: list(pairwise(sorted({0, *(match.end() for match in seam.finditer(text)), len(text)})))
 
 
 _SEAMS = (

@@ -120,12 +120,8 @@ class Collection:
             roots, documents, skips = catalog.roots(), catalog.documents(), catalog.skips()
             scope = _resolved(paths, roots)
             for path in scope:
-                gone = [
-                    d.path for d in documents if d.path.is_relative_to(path) or d.root.is_relative_to(path)
-                ]
-                dropped = [
-                    s.path for s in skips if s.path.is_relative_to(path) or s.root.is_relative_to(path)
-                ]
+                gone = [d.path for d in documents if d.path.is_relative_to(path) or d.root.is_relative_to(path)]
+                dropped = [s.path for s in skips if s.path.is_relative_to(path) or s.root.is_relative_to(path)]
                 if not (gone or dropped or any(r.options and r.path.is_relative_to(path) for r in roots)):
                     raise RagError(f"{path} is not in the index. `rag index list` shows what is.")
                 plan.gone, plan.forgotten_skips = list({*plan.gone, *gone}), plan.forgotten_skips + dropped
@@ -146,9 +142,7 @@ class Collection:
     ) -> Report:
         """Read and embed everything again. A file that cannot be read now keeps its text."""
         with self._store.writing(wait=wait):
-            self._set_recipe(
-                embedder or self._catalog.get("embedder"), chunk_words or self._catalog.get("chunk_words")
-            )
+            self._set_recipe(embedder or self._catalog.get("embedder"), chunk_words or self._catalog.get("chunk_words"))
             plan = self._survey(self._catalog.roots(), None)
             return sync(self._store, plan, self._models, embed=embed, progress=progress)
 
@@ -173,9 +167,7 @@ class Collection:
                 why = f"it {reason}" if reason else "`rag index list` shows what is."
                 raise RagError(f"{path} is not in the index: {why}")
             stale = document.is_stale()
-            return [
-                Passage(real, stored.chunk, None, stale) for stored in self._catalog.chunks_of(document.id)
-            ]
+            return [Passage(real, stored.chunk, None, stale) for stored in self._catalog.chunks_of(document.id)]
 
     def status(self) -> Status:
         catalog = self._catalog
@@ -183,9 +175,7 @@ class Collection:
             roots = catalog.roots()
             plan = self._survey(roots, None)
             skips = {skip.path: skip for skip in (*catalog.skips(), *plan.skipped)}
-            unplugged = [
-                s.path for s in plan.skipped if s.path == s.root and s.reason.startswith("is missing")
-            ]
+            unplugged = [s.path for s in plan.skipped if s.path == s.root and s.reason.startswith("is missing")]
             fresh = [e for e in plan.to_read if e.path not in skips or skips[e.path].signature != e.signature]
             return Status(
                 documents=catalog.document_mark()[1],
@@ -197,13 +187,9 @@ class Collection:
                 updated=catalog.get("updated"),
                 roots=tuple(root.path for root in roots if root.options),
                 new=tuple(e.path for e in fresh if e.known is None),
-                changed=tuple(
-                    e.path for e in fresh if e.known and (e.known.recipe != e.recipe or e.known.is_stale())
-                ),
+                changed=tuple(e.path for e in fresh if e.known and (e.known.recipe != e.recipe or e.known.is_stale())),
                 missing=(*plan.gone, *unplugged),
-                skipped=tuple(
-                    Skipped(p, s.reason) for p, s in skips.items() if p not in plan.forgotten_skips
-                ),
+                skipped=tuple(Skipped(p, s.reason) for p, s in skips.items() if p not in plan.forgotten_skips),
             )
 
     def _survey(self, roots: Sequence[Root], scope: Sequence[Path] | None) -> Survey:
@@ -224,13 +210,16 @@ class Collection:
         own, words = self._catalog.get("embedder"), self._catalog.get("chunk_words")
         named = embedder or self._models.settings.embedder
         if named and canonical(named) != own:
-            message = f"This index is embedded with {own}, not {named}. `rag index rebuild --embedder {named}` changes it."
+            message = (
+                f"This index is embedded with {own}, not {named}. `rag index rebuild --embedder {named}` changes it."
+            )
             if embedder:
                 raise RagError(message)
             log.warning("%s", message)
         if chunk_words not in (None, words):
             raise RagError(
-                f"This index has chunks of up to {words} words. `rag index rebuild --chunk-words {chunk_words}` changes it."
+                f"This index has chunks of up to {words} words. "
+                f"`rag index rebuild --chunk-words {chunk_words}` changes it."
             )
 
 
@@ -242,6 +231,4 @@ def require_files(roots: Sequence[Root], scope: Sequence[Path]) -> None:
     """Refuse paths that hold nothing at all, before anything is made or downloaded for them."""
     if scope and not any(files_under(roots, scope, {})):
         names = ", ".join(map(str, scope[:3]))
-        raise RagError(
-            f"There are no files to index in {names}. Hidden and ignored ones need --hidden or --no-ignore."
-        )
+        raise RagError(f"There are no files to index in {names}. Hidden and ignored ones need --hidden or --no-ignore.")

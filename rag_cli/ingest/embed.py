@@ -7,7 +7,7 @@ from rag_cli.models.interfaces import Embedder
 from rag_cli.models.loader import Models
 from rag_cli.store import vector_files
 from rag_cli.store.catalog import Catalog
-from rag_cli.store.store import Store
+from rag_cli.store.store import Store, View
 
 BATCH = 64
 PROBE = "The index remembers the vector of this sentence."
@@ -29,6 +29,12 @@ def embedder_of(catalog: Catalog, models: Models) -> Embedder:
     return embedder
 
 
+def similarity(view: View, models: Models, one: str, other: str) -> float:
+    """The cosine of two texts."""
+    vectors = embedder_of(view.catalog, models).embed([one, other])
+    return float((vectors[0] * vectors[1]).sum())
+
+
 def embed_pending(store: Store, models: Models, progress: Progress) -> int:
     """Commits each batch, and gives the number of texts that were encoded."""
     catalog = store.catalog
@@ -43,9 +49,7 @@ def embed_pending(store: Store, models: Models, progress: Progress) -> int:
         progress("embedding", done, total)
         vectors = embedder.embed(list(batch.values())).astype("<f2")
         with catalog.transaction():
-            done += sum(
-                catalog.put_vector(key, row.tobytes()) for key, row in zip(batch, vectors, strict=True)
-            )
+            done += sum(catalog.put_vector(key, row.tobytes()) for key, row in zip(batch, vectors, strict=True))
         before, encoded = encoded, encoded + len(batch)
         if before // vector_files.MAX_UNFOLDED != encoded // vector_files.MAX_UNFOLDED:
             vector_files.compact(store.folder, catalog, lazily=True)

@@ -57,13 +57,9 @@ class _Worker:
         self.silence = self.silence + seconds if self.jobs else 0.0
         with suppress(psutil.Error):
             if self.silence > SILENT_SECONDS:
-                self.verdict = Outcome(
-                    problem=f"hung its reader for {SILENT_SECONDS:.0f} seconds.", passing=True
-                )
+                self.verdict = Outcome(problem=f"hung its reader for {SILENT_SECONDS:.0f} seconds.", passing=True)
             elif psutil.Process(self.process.pid).memory_info().rss > MEMORY_BYTES:
-                self.verdict = Outcome(
-                    problem=f"needs over {MEMORY_BYTES >> 20} MB of memory to read. Split it."
-                )
+                self.verdict = Outcome(problem=f"needs over {MEMORY_BYTES >> 20} MB of memory to read. Split it.")
         if self.verdict:
             self.process.kill()
 

@@ -47,9 +47,7 @@ def preview(folder: Path, paths: Sequence[Path], options: dict[str, Any]) -> Sur
                 readers.screen(entry.path.name, file.read(readers.HEAD_BYTES))
         except (UnreadableError, OSError) as error:
             reason = f"cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
-            plan.skipped.append(
-                Skip(entry.path, entry.root, entry.signature, entry.recipe, reason, passing=False)
-            )
+            plan.skipped.append(Skip(entry.path, entry.root, entry.signature, entry.recipe, reason, passing=False))
     refused = {skip.path for skip in plan.skipped}
     plan.to_read = [entry for entry in plan.to_read if entry.path not in refused]
     return plan
@@ -57,8 +55,6 @@ def preview(folder: Path, paths: Sequence[Path], options: dict[str, Any]) -> Sur
 
 def hours(plan: Survey, *, embed: bool) -> float:
     kinds = [readers.READERS.get(entry.path.suffix.lower(), "plain") for entry in plan.to_read]
-    text = sum(
-        entry.size * TEXT_SHARE.get(kind, 1.0) for entry, kind in zip(plan.to_read, kinds, strict=True)
-    )
+    text = sum(entry.size * TEXT_SHARE.get(kind, 1.0) for entry, kind in zip(plan.to_read, kinds, strict=True))
     rate = EMBEDDED_BYTES_A_SECOND if embed else READ_BYTES_A_SECOND
     return (text / rate + kinds.count("image") * SECONDS_AN_IMAGE) / 3600

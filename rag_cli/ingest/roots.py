@@ -39,21 +39,12 @@ def with_added(roots: Sequence[Root], paths: Sequence[Path], options: dict[str, 
             if above and above.path == path:
                 continue  # It was added before, so its absence is news to report and no slip of the hand.
             raise RagError(f"{path} does not exist. Check the path.")
-        if (
-            above
-            and above.options
-            and above.path != path
-            and not options
-            and any(walker(above, roots).walk(path))
-        ):
+        if above and above.options and above.path != path and not options and any(walker(above, roots).walk(path)):
             continue
-        given = {
-            name: _rooted(value, path) if name in ("include", "exclude") else value
-            for name, value in options.items()
+        given: dict[str, Any] = {
+            name: _rooted(value, path) if name in ("include", "exclude") else value for name, value in options.items()
         }
-        merged = replace(
-            above.options if above and above.options and path.is_dir() else AddOptions(), **given
-        )
+        merged = replace(above.options if above and above.options and path.is_dir() else AddOptions(), **given)
         device = str(path.stat().st_dev) if path.is_dir() else None
         if above and above.path == path:
             merged, device = (

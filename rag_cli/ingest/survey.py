@@ -63,9 +63,7 @@ def survey(
         elif is_current and not skip:
             result.unchanged += 1
         else:
-            result.to_read.append(
-                ToRead(path, root.path, options, recipe, stat.st_size, now[0], document, bool(skip))
-            )
+            result.to_read.append(ToRead(path, root.path, options, recipe, stat.st_size, now[0], document, bool(skip)))
 
     def is_missing(entry: Document | Skip) -> bool:
         if entry.path in seen or _under(entry, blind):

@@ -99,9 +99,7 @@ def _read(store: Store, files: list[ToRead], models: Models, progress: Progress)
 
 
 def _held_digest(entry: ToRead) -> str | None:
-    return (
-        entry.known.digest if entry.known and entry.known.recipe == entry.recipe and not entry.retry else None
-    )
+    return entry.known.digest if entry.known and entry.known.recipe == entry.recipe and not entry.retry else None
 
 
 def _record(catalog: Catalog, entry: ToRead, outcome: Outcome) -> str | None:

@@ -76,11 +76,7 @@ class Walker:
 
     def _wants(self, entry: os.DirEntry[str], place: str, rules: Rules) -> bool:
         options, is_folder = self._options, place.endswith("/")
-        if (
-            entry.name in NEVER
-            or entry.path in self._fences
-            or (entry.is_symlink() and not options.follow_links)
-        ):
+        if entry.name in NEVER or entry.path in self._fences or (entry.is_symlink() and not options.follow_links):
             return False
         if not options.hidden and _is_hidden(entry):
             return False
@@ -106,9 +102,7 @@ class Walker:
     def _rules_above(self) -> Rules:
         """The ignore files between the root and the top of its repository, unless they ignore the root."""
         parents = self._root.parents
-        top = next(
-            (n for n, folder in enumerate((self._root, *parents)) if os.path.lexists(folder / ".git")), 0
-        )
+        top = next((n for n, folder in enumerate((self._root, *parents)) if os.path.lexists(folder / ".git")), 0)
         rules: Rules = ()
         for folder in reversed(parents[:top]):
             rules += self._rules(folder, folder.as_posix().rstrip("/") + "/")
@@ -136,9 +130,7 @@ def _spec(patterns: list[str]) -> GitIgnoreSpec:
 
 def _is_hidden(entry: os.DirEntry[str]) -> bool:
     flags = getattr(entry.stat(follow_symlinks=False), "st_file_attributes", 0) if os.name == "nt" else 0
-    return entry.name.startswith((".", "~$")) or bool(
-        flags & _WINDOWS_HIDDEN
-    )  # ~$ marks Office's lock files.
+    return entry.name.startswith((".", "~$")) or bool(flags & _WINDOWS_HIDDEN)  # ~$ marks Office's lock files.
 
 
 def _file(path: Path, *, named: bool = False) -> Iterator[Found]:

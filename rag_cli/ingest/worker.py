@@ -36,16 +36,10 @@ def work(job: Job, beat: Callable[[], None]) -> Outcome:
             data = file.read(readers.HEAD_BYTES)
             readers.screen(job.path.name, data)
             if stat.st_size > MAX_FILE_BYTES:
-                raise UnreadableError(
-                    f"is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it to index it."
-                )
+                raise UnreadableError(f"is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it to index it.")
             data += file.read()
         digest = hashlib.sha256(data).hexdigest()
-        return (
-            Outcome(stamp, digest, same=True)
-            if digest == job.digest
-            else _read(job, data, stamp, digest, beat)
-        )
+        return Outcome(stamp, digest, same=True) if digest == job.digest else _read(job, data, stamp, digest, beat)
     except UnreadableError as error:
         return Outcome(stamp, problem=clean(str(error)), passing=error.passing)
     except (OSError, MemoryError) as error:
@@ -60,9 +54,7 @@ def _read(job: Job, data: bytes, stamp: str, digest: str, beat: Callable[[], Non
     if not data:
         return Outcome(stamp, empty=True, problem="is empty.")
     scratch = job.scratch / digest if job.scratch else None
-    reading = readers.read(
-        Source(data, job.path.name, options.encoding, options.ocr, options.ocr_lang, scratch, beat)
-    )
+    reading = readers.read(Source(data, job.path.name, options.encoding, options.ocr, options.ocr_lang, scratch, beat))
     title = clean(reading.title)[:300] or title_of(reading.blocks)
     chunks = []
     for chunk, text in chunk_blocks(

@@ -101,7 +101,7 @@ def quantize(source: Path, target: Path) -> None:
 
     options = llama_cpp.llama_model_quantize_default_params()
     options.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q8_0
-    if llama_cpp.llama_model_quantize(bytes(source), bytes(target), ctypes.byref(options)):  # type: ignore[arg-type]
+    if llama_cpp.llama_model_quantize(bytes(source), bytes(target), ctypes.byref(options)):
         sys.exit("llama.cpp could not quantize it")
 
 

@@ -74,9 +74,7 @@ class TorchRuntime:
 
     def run(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
         self._child = self._child or subprocess.Popen(
-            child_command(
-                "torch_runtime", "embedder" if isinstance(inputs[0], str) else "reranker", self._folder
-            ),
+            child_command("torch_runtime", "embedder" if isinstance(inputs[0], str) else "reranker", self._folder),
             env=os.environ | {"HF_HUB_OFFLINE": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -127,7 +125,5 @@ def open_encoder(folder: Path, *, threads: int) -> Encoder:
         else:
             runtime = OnnxRuntime(folder, manifest["max_tokens"], threads)
     except Exception as error:  # ONNX Runtime and tokenizers raise bare exceptions.
-        raise ModelError(
-            f"The prepared model in {folder} is damaged ({error}). Delete that folder."
-        ) from error
+        raise ModelError(f"The prepared model in {folder} is damaged ({error}). Delete that folder.") from error
     return Encoder(runtime, manifest["query_prompt"], manifest["document_prompt"], manifest["multilingual"])

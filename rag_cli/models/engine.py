@@ -1,6 +1,5 @@
 """llama.cpp through its low-level interface: tokens in, logits out, any number of sequences a step."""
 
-import codecs
 import collections
 import ctypes
 import logging
@@ -31,6 +30,13 @@ def _on_log(level: int, text: bytes, _: Any) -> None:
         log.debug("%s", line)
 
 
+def has_gpu() -> bool:
+    """Starts llama.cpp, with its log turned into ours."""
+    llama.llama_log_set(_on_log, ctypes.c_void_p())
+    llama.llama_backend_init()
+    return bool(llama.llama_supports_gpu_offload())
+
+
 class Slot(NamedTuple):
     """One token to evaluate, and whether the logits that follow it are wanted."""
 
@@ -40,56 +46,71 @@ class Slot(NamedTuple):
     wanted: bool = False
 
 
+class Room(NamedTuple):
+    """The shape of a context. Its sequences share the cells of one cache."""
+
+    cells: int
+    sequences: int = 1
+    watcher: Any = None
+    """A callback that is shown each tensor as it is computed."""
+
+
 class Engine:
     """A loaded model and one context. Close it; nothing is left to a destructor."""
 
     def __init__(self, path: Path, *, window: int, threads: int, gpu_layers: int | None) -> None:
-        llama.llama_log_set(_on_log, ctypes.c_void_p())
-        llama.llama_backend_init()
-        self.path = path
+        self.path, self.window, self._threads = path, window, threads
         self._model: Any = None
         self._context: Any = None
-        has_gpu = llama.llama_supports_gpu_offload()
-        if gpu_layers and not has_gpu:
+        gpu = has_gpu()
+        if gpu_layers and not gpu:
             log.warning("This build of llama-cpp-python has no GPU support, so the model runs on the CPU.")
-        layers = (-1 if gpu_layers is None else gpu_layers) if has_gpu else 0
-        loaded = self._load(window, threads, layers)
-        if not loaded and layers and gpu_layers is None and (loaded := self._load(window, threads, 0)):
-            log.warning(
-                "%s does not fit the GPU, so it runs on the CPU. --gpu-layers N splits it.", path.name
-            )
+        layers = (-1 if gpu_layers is None else gpu_layers) if gpu else 0
+        loaded = self._load(layers)
+        if not loaded and layers and gpu_layers is None and (loaded := self._load(0)):
+            log.warning("%s does not fit the GPU, so it runs on the CPU. --gpu-layers N splits it.", path.name)
         if not loaded:
-            cause = _errors[0].split(": ", 1)[-1].rstrip(".") if _errors else "no cause given"
-            raise ModelError(
-                f"llama.cpp cannot load {path}: {cause}. Fetch it again, or name another --model."
-            )
+            raise ModelError(f"llama.cpp cannot load {path}: {_cause()}. Fetch it again, or name another --model.")
         self._vocabulary: Any = llama.llama_model_get_vocab(self._model)
-        self._memory: Any = llama.llama_get_memory(self._context)
         self._batch = llama.llama_batch_init(BATCH, 0, 1)
         self.size = llama.llama_vocab_n_tokens(self._vocabulary)
-        self.window = min(window, llama.llama_model_n_ctx_train(self._model) or window)
-        self.can_rewind = not (
-            llama.llama_model_is_recurrent(self._model) or llama.llama_model_is_hybrid(self._model)
-        )
+        self.layers, self.heads = llama.llama_model_n_layer(self._model), llama.llama_model_n_head(self._model)
+        self.can_rewind = not (llama.llama_model_is_recurrent(self._model) or llama.llama_model_is_hybrid(self._model))
 
-    def _load(self, window: int, threads: int, layers: int) -> bool:
+    def _load(self, gpu_layers: int) -> bool:
         _errors.clear()
-        model = llama.llama_model_default_params()
-        model.n_gpu_layers = layers
-        self._model = llama.llama_model_load_from_file(os.fsencode(self.path), model)
+        options = llama.llama_model_default_params()
+        options.n_gpu_layers = self._gpu_layers = gpu_layers
+        self._model = llama.llama_model_load_from_file(os.fsencode(self.path), options)
         if not self._model:
             return False
-        context = llama.llama_context_default_params()
-        context.n_ctx = min(window, llama.llama_model_n_ctx_train(self._model) or window)
-        context.n_batch = context.n_ubatch = BATCH
-        context.n_threads = context.n_threads_batch = threads
-        context.kv_unified = True
-        if os.environ.get("FA"):
-            context.flash_attn_type = int(os.environ["FA"])
-        self._context = llama.llama_init_from_model(self._model, context)
-        if not self._context:
+        self.window = min(self.window, llama.llama_model_n_ctx_train(self._model) or self.window)
+        if not self._open(Room(self.window)):
             llama.llama_model_free(self._model)
         return bool(self._context)
+
+    def _open(self, room: Room) -> bool:
+        options = llama.llama_context_default_params()
+        options.n_ctx, options.n_seq_max, options.kv_unified = room.cells, room.sequences, True
+        options.n_batch = options.n_ubatch = BATCH
+        options.n_threads = options.n_threads_batch = self._threads
+        # On a CPU, flash attention takes half as long again at our prompts' lengths. It also hides the weights.
+        if room.watcher or not self._gpu_layers:
+            options.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        if room.watcher:
+            options.cb_eval = room.watcher
+        self.room, self._context = room, llama.llama_init_from_model(self._model, options)
+        self._memory: Any = self._context and llama.llama_get_memory(self._context)
+        return bool(self._context)
+
+    def reopen(self, room: Room) -> None:
+        """Exchange the context for an empty one of another shape."""
+        _errors.clear()
+        llama.llama_free(self._context)
+        if not self._open(room):
+            cause = _cause()
+            self._open(Room(self.window))
+            raise ModelError(f"llama.cpp has no room for {room.sequences} sequences: {cause}. Lower -k or --beams.")
 
     @property
     def template(self) -> str | None:
@@ -115,9 +136,7 @@ class Engine:
         data = text.encode(errors="replace")
         room = len(data) + 8
         tokens = (llama.llama_token * room)()
-        return list(
-            tokens[: llama.llama_tokenize(self._vocabulary, data, len(data), tokens, room, False, special)]
-        )
+        return list(tokens[: llama.llama_tokenize(self._vocabulary, data, len(data), tokens, room, False, special)])
 
     def piece(self, token: int, *, special: bool = False) -> bytes:
         buffer = ctypes.create_string_buffer(1024)
@@ -137,9 +156,7 @@ class Engine:
                 batch.token[i], batch.pos[i], batch.logits[i] = slot.token, slot.position, slot.wanted
                 batch.n_seq_id[i], batch.seq_id[i][0] = 1, slot.sequence
             if status := llama.llama_decode(self._context, batch):
-                raise ModelError(
-                    f"llama.cpp failed to run {self.path.name} (status {status}). See --verbose."
-                )
+                raise ModelError(f"llama.cpp failed to run {self.path.name} (status {status}). See --verbose.")
             rows += [
                 np.ctypeslib.as_array(llama.llama_get_logits_ith(self._context, i), (self.size,)).copy()
                 for i, slot in enumerate(part)
@@ -150,6 +167,13 @@ class Engine:
     def rewind(self, position: int, sequence: int = 0) -> None:
         """Forget a sequence from this position on."""
         llama.llama_memory_seq_rm(self._memory, sequence, position, -1)
+
+    def copy(self, source: int, target: int) -> None:
+        """Let an empty sequence share another's cells."""
+        llama.llama_memory_seq_cp(self._memory, source, target, -1, -1)
+
+    def clear(self) -> None:
+        llama.llama_memory_clear(self._memory, False)
 
     def save(self) -> bytes:
         """The state of sequence 0."""
@@ -169,6 +193,5 @@ class Engine:
             self._context = None
 
 
-def utf8_decoder() -> codecs.IncrementalDecoder:
-    """A token can end in the middle of a character."""
-    return codecs.getincrementaldecoder("utf-8")(errors="replace")
+def _cause() -> str:
+    return _errors[0].split(": ", 1)[-1].rstrip(".") if _errors else "no cause given"

@@ -95,9 +95,7 @@ def export(model: Any, role: str, scratch: Path) -> dict[str, Path]:
     fused = optimize_model(str(graphs["float32"]), model_type="bert", opt_level=0, **shape)
     if all(entry.domain != "com.microsoft" for entry in fused.model.opset_import):
         fused.model.opset_import.append(helper.make_opsetid("com.microsoft", 1))  # The fused operators.
-    print(
-        "fused:", {name: n for name, n in fused.get_fused_operator_statistics().items() if n}, file=sys.stderr
-    )
+    print("fused:", {name: n for name, n in fused.get_fused_operator_statistics().items() if n}, file=sys.stderr)
     quantize_dynamic(
         fused.model,
         graphs["int8"],

@@ -10,15 +10,21 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import llama_cpp
-import numpy as np
-from numpy.typing import NDArray
 
-from rag_cli.models.engine import Engine, Slot, utf8_decoder
-from rag_cli.models.interfaces import Message, Prompt, Sampling, Token
+from rag_cli.models.engine import Engine, Room, Slot
+from rag_cli.models.interfaces import Message, Prompt, Sampling, Streams
+from rag_cli.models.logits import Noise, bias, logsumexp, utf8_decoder
 from rag_cli.models.template import ChatTemplate
+from rag_cli.records import Token
+from rag_cli.text.runs import shared_start
+
+if TYPE_CHECKING:
+    from rag_cli.models.probe import Probe
 
 DRAFT = (0, 1, 3, 7)
 """How many tokens to propose after a match of 0, 1, 2, and 3 or more tokens."""
@@ -26,6 +32,8 @@ KEPT_STATES = 12
 
 
 class LocalGenerator:
+    takes_opening = True
+
     def __init__(self, engine: Engine, states: Path) -> None:
         self.engine = engine
         self._states = states
@@ -56,37 +64,63 @@ class LocalGenerator:
 
     def stream(self, prompt: Prompt, sampling: Sampling) -> Iterator[Token]:
         engine, tokens = self.engine, self.encode(prompt)
-        done = fixed = self.resume(prompt, tokens)
+        self._make_room(engine.room._replace(watcher=None))
+        done = fixed = self._resume(prompt, [tokens])
         limit = min(self.window, len(tokens) + sampling.max_tokens)
-        choose, decoder = _Chooser(engine, sampling), utf8_decoder()
+        favour, noise, decoder = bias(engine, prompt, sampling.bonus), Noise(sampling), utf8_decoder()
         while len(tokens) < limit:
             draft = propose(tokens[fixed:])[: limit - len(tokens) - 1] if engine.can_rewind else []
             fresh = enumerate([*tokens[done:], *draft], done)
             rows = engine.evaluate([Slot(token, at, wanted=at >= len(tokens) - 1) for at, token in fresh])
             for logits, proposed in zip(rows, [*draft, None], strict=True):
-                token, logprob = choose(logits)
+                token = int(noise(logits + favour).argmax())
                 if engine.ends(token):
                     return
                 tokens.append(token)
-                yield Token(decoder.decode(engine.piece(token)), logprob)
+                yield Token(decoder.decode(engine.piece(token)), float(logits[token] - logsumexp(logits)))
                 if token != proposed:
                     break
             done = len(tokens) - 1
             if draft:
                 engine.rewind(done)
 
-    def resume(self, prompt: Prompt, tokens: list[int]) -> int:
-        """Make sequence 0 hold the part of the prompt that every question shares, and give its length."""
+    def streams(self, prompts: Sequence[Prompt], sampling: Sampling, *, width: int, watch: bool = False) -> Streams:
+        from rag_cli.models.streams import LocalStreams, room_for
+
+        encoded = list(map(self.encode, prompts))
+        room = room_for(self.engine, encoded, len(self._fixed(prompts[0], encoded)), width, sampling.max_tokens)
+        self._make_room(room._replace(watcher=self._probe.watcher if watch else None))
+        fixed = self._resume(prompts[0], encoded)
+        return LocalStreams(self.engine, prompts, encoded, fixed, sampling.bonus, self._probe)
+
+    @cached_property
+    def _probe(self) -> "Probe":
+        from rag_cli.models.probe import Probe
+
+        return Probe(self.engine)
+
+    def _make_room(self, room: Room) -> None:
+        if room != self.engine.room:
+            self._held = []
+            self.engine.reopen(room)
+
+    def _fixed(self, prompt: Prompt, encoded: Sequence[list[int]]) -> list[int]:
+        """The start that these prompts share with every other question's."""
         blank = self.encode(Prompt((*prompt.messages[:-1], Message("user", ""))))
-        fixed = tokens[: min(_shared(blank, tokens), len(tokens) - 1)]
-        if fixed == self._held and self.engine.can_rewind:
-            self.engine.rewind(len(fixed))
+        return blank[: min(shared_start(blank, tokens[:-1]) for tokens in encoded)]
+
+    def _resume(self, prompt: Prompt, encoded: Sequence[list[int]]) -> int:
+        """Make the cache hold that start alone, as sequence 0 and in its first cells. Give its length."""
+        fixed = self._fixed(prompt, encoded)
+        if fixed and fixed == self._held and self.engine.can_rewind:
+            for sequence in range(self.engine.room.sequences):
+                self.engine.rewind(0 if sequence else len(fixed), sequence)
             return len(fixed)
         self._held = []
-        self.engine.rewind(0)
+        self.engine.clear()
         file = self._state_file(fixed)
         if not self._restore(file):
-            self.engine.rewind(0)
+            self.engine.clear()
             self.engine.evaluate([Slot(token, at) for at, token in enumerate(fixed)])
             with suppress(OSError):  # A cache that cannot be written only costs time.
                 self._save(file)
@@ -95,14 +129,7 @@ class LocalGenerator:
 
     def _state_file(self, tokens: list[int]) -> Path:
         stat = self.engine.path.stat()
-        identity = (
-            self.engine.path,
-            stat.st_size,
-            stat.st_mtime_ns,
-            llama_cpp.__version__,
-            tokens,
-            os.environ.get("FA"),
-        )
+        identity = (self.engine.path, stat.st_size, stat.st_mtime_ns, llama_cpp.__version__, tokens)
         return self._states / hashlib.sha256(ascii(identity).encode()).hexdigest()[:24]
 
     def _restore(self, file: Path) -> bool:
@@ -125,27 +152,6 @@ class LocalGenerator:
         self.engine.close()
 
 
-class _Chooser:
-    """Picks a token, and gives its log-probability under the model alone."""
-
-    def __init__(self, engine: Engine, sampling: Sampling) -> None:
-        self._temperature = sampling.temperature
-        self._random = np.random.default_rng(sampling.seed) if sampling.temperature else None
-        self._bias = np.zeros(engine.size, np.float32)
-        if sampling.bonus:
-            words = sampling.favour.split()
-            # A word is another token at the start of a reply than after a space.
-            self._bias[engine.tokenize(f" {' '.join(words)}\n" + "\n".join(words))] = sampling.bonus
-            self._bias[engine.tokenize(engine.marks["eos_token"], special=True)] = sampling.bonus
-
-    def __call__(self, logits: NDArray[np.float32]) -> tuple[int, float]:
-        scores = logits + self._bias
-        if self._random is not None:  # Adding Gumbel noise and taking the best samples the softmax.
-            scores = scores / self._temperature + self._random.gumbel(size=len(scores))
-        token, top = int(scores.argmax()), logits.max()
-        return token, float(logits[token] - top - np.log(np.exp(logits - top).sum()))
-
-
 def propose(tokens: Sequence[int]) -> list[int]:
     """What followed the longest earlier occurrence of the latest tokens."""
     for length in range(len(DRAFT) - 1, 0, -1):
@@ -154,9 +160,3 @@ def propose(tokens: Sequence[int]) -> list[int]:
             if tokens[end - 1] == tail[-1] and tokens[end - length : end] == tail:
                 return list(tokens[end : end + DRAFT[length]])
     return []
-
-
-def _shared(one: Sequence[int], other: Sequence[int]) -> int:
-    return next(
-        (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-    )

@@ -32,14 +32,16 @@ def cached(repo: str, file: str | None = None) -> Path | None:
 def download(repo: str, file: str | None, into: Path) -> Path:
     """Fetch one file, or a whole model, into a folder. An interrupted download is taken up again."""
     import huggingface_hub as hub
+    from huggingface_hub.utils.tqdm import disable_progress_bars, enable_progress_bars
 
-    hub.utils.logging.set_verbosity_error()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         sizes = _sizes(repo, file)
-        log.info("Downloading %s (%d MB).", repo, sum(sizes.values()) / 1e6)
-        for name, size in sorted(sizes.items(), key=lambda item: item[1]):
-            quiet = size < 5e6 or not log.isEnabledFor(logging.DEBUG + 5)
-            (hub.utils.disable_progress_bars if quiet else hub.utils.enable_progress_bars)()
+        megabytes = round(sum(sizes.values()) / 1e6)  # Some mirrors give no sizes.
+        log.info("Downloading %s%s.", repo, f" ({megabytes:,} MB)" if megabytes else "")
+        for name in sorted(sizes, key=lambda name: sizes[name]):
+            quiet = not name.endswith((".safetensors", ".gguf")) or not log.isEnabledFor(logging.DEBUG + 5)
+            (disable_progress_bars if quiet else enable_progress_bars)()
             hub.hf_hub_download(repo, name, local_dir=into)
     except ModelError:
         raise

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
+from rag_cli.records import Token
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
     Floats = NDArray[np.float32]
+
+Tokens = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Prompt:
     messages: tuple[Message, ...]
     opening: str = ""
     """Words that the reply is made to start with. They are not streamed back."""
+    evidence: tuple[str, ...] = ()
+    """The stretches of the last message that are taken from documents."""
 
 
 @dataclass(frozen=True)
@@ -60,24 +66,46 @@ class Sampling:
     max_tokens: int
     temperature: float = 0.0
     seed: int = 0
-    favour: str = ""
-    """Text whose tokens get `bonus` added to their logits."""
     bonus: float = 0.0
+    """Added to the logits of the evidence's tokens."""
 
 
-@dataclass(frozen=True)
-class Token:
-    text: str
-    logprob: float = 0.0
+class Streams(Protocol):
+    """Replies to several prompts, written side by side."""
+
+    def logprobs(self, replies: Sequence[tuple[int, Tokens]]) -> "Floats":
+        """log p(next token) for each prompt's number and reply so far.
+
+        A reply is empty, or one token longer than a reply to the same prompt in the previous call.
+        """
+
+    def ends(self, token: int) -> bool: ...
+
+    def piece(self, token: int) -> bytes: ...
+
+    def tokenize(self, text: str) -> list[int]: ...
+
+    def embeddings(self, tokens: Sequence[int]) -> "Floats":
+        """The model's input embeddings."""
+
+    def attention(self) -> tuple[list[int], "Floats"]:
+        """The tokens of the first prompt's evidence, and a middle layer's attention to each in the latest step."""
 
 
 class Generator(Protocol):
     @property
     def window(self) -> int: ...
 
+    @property
+    def takes_opening(self) -> bool:
+        """Whether a reply can be begun for it."""
+
     def count(self, prompt: Prompt) -> int:
         """The prompt's length in this model's own tokens."""
 
     def stream(self, prompt: Prompt, sampling: Sampling) -> Iterator[Token]: ...
+
+    def streams(self, prompts: Sequence[Prompt], sampling: Sampling, *, width: int, watch: bool = False) -> Streams:
+        """For up to `width` replies a prompt. `watch` makes attention readable. They last until the next call."""
 
     def close(self) -> None: ...

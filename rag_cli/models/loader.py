@@ -5,11 +5,15 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from rag_cli.errors import ModelError
 from rag_cli.models.interfaces import Embedder, Generator, Reranker, Ruler
 from rag_cli.models.shelf import Role, Shelf
 from rag_cli.settings import Settings
+
+if TYPE_CHECKING:
+    from rag_cli.models.server import Server
 
 
 class Models:
@@ -21,6 +25,8 @@ class Models:
 
     @cached_property
     def generator_name(self) -> str:
+        if self.settings.server:
+            return self._server.model
         return self.shelf.choose("generator", self.settings.model)
 
     @cached_property
@@ -37,9 +43,7 @@ class Models:
         folder = self.shelf.get("embedder", embedder)
         manifest = json.loads((folder / "manifest.json").read_text())
         # The prompt is reckoned at a token a byte, which no tokenizer exceeds.
-        return Ruler(
-            folder / "tokenizer.json", manifest["max_tokens"] - len(manifest["document_prompt"].encode())
-        )
+        return Ruler(folder / "tokenizer.json", manifest["max_tokens"] - len(manifest["document_prompt"].encode()))
 
     def embedder(self, name: str) -> Embedder:
         embedder: Embedder = self._start("embedder", name, self._open_encoder).result()
@@ -50,12 +54,25 @@ class Models:
         return reranker
 
     def generator(self) -> Generator:
+        if self.settings.server:
+            return self._server
         generator: Generator = self._start("generator", self.generator_name, self._open_generator).result()
         return generator
 
     def warm_generator(self) -> None:
         """Begin to load the generator, while the caller retrieves."""
-        self._start("generator", self.generator_name, self._open_generator)
+        if not self.settings.server:
+            self._start("generator", self.generator_name, self._open_generator)
+
+    def require_logits(self, subject: str) -> None:
+        if self.settings.server:
+            raise ModelError(f"{subject} reads the model's logits, so it needs a local model. Leave out --server.")
+
+    @cached_property
+    def _server(self) -> "Server":
+        from rag_cli.models.server import Server
+
+        return Server(self.settings)
 
     def _start(self, role: Role, name: str, load: Callable[[Path], Any]) -> Future[Any]:
         if (role, name) not in self._loading:
@@ -76,6 +93,8 @@ class Models:
         return LocalGenerator(engine, settings.cache / "prompts")
 
     def close(self) -> None:
+        if server := vars(self).pop("_server", None):
+            server.close()
         while self._loading:
             _, loading = self._loading.popitem()
             if loading.exception() is None:

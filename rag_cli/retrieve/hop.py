@@ -14,12 +14,9 @@ MET = 0.9
 """The share of the question, by the rarity of its words, past which one passage is enough."""
 MOST_NAMES = 25
 MOST_TITLES = 30
-TITLE_SHARE = 0.99
 
 
-def linked(
-    matcher: Matcher, question: Question, source: StoredChunk, allowed: set[int] | None
-) -> dict[int, float]:
+def linked(matcher: Matcher, question: Question, source: StoredChunk, allowed: set[int] | None) -> dict[int, float]:
     """Chunks of the documents that the source names, scored by how much of the rest they meet."""
     view, own = matcher.view, set(terms(source.text))
     weights = {term: rarity(view, term) for term in content_terms(question.core)}

@@ -53,9 +53,7 @@ def named_documents(view: View, question: Question, allowed: set[int] | None) ->
     if not documents:
         return Named()
     periods = _period_fits(view, question, documents)
-    scores = {
-        document.id: sum(evidence[document.id].values()) + periods[document.id] for document in documents
-    }
+    scores = {document.id: sum(evidence[document.id].values()) + periods[document.id] for document in documents}
     best = max(scores, key=lambda id_: scores[id_])
     own = in_file_name[best]
     sure = bool(own & proper) or len(own) + (periods[best] >= 1) > 1
@@ -70,7 +68,9 @@ def _spellings(question: Question) -> list[tuple[tuple[str, ...], str]]:
     def telling(word: str) -> bool:
         return not (is_function_word(word) or PERIOD.fullmatch(word) or word.isdigit())
 
-    pairs = [(pair, fold("".join(pair))) for pair in pairwise(plain) if all(map(telling, pair))]
+    pairs: list[tuple[tuple[str, ...], str]] = [
+        (pair, fold("".join(pair))) for pair in pairwise(plain) if all(map(telling, pair))
+    ]
     return [((word,), word) for word in plain if telling(word)] + pairs
 
 
@@ -83,9 +83,7 @@ def _period_fits(view: View, question: Question, documents: list[Document]) -> d
         name = name_of(document)
         own = years_in(name)
         if years and own:
-            fit = (
-                1.0 if years[-1] in own else EARLIER_YEAR * any(year <= own[-1] <= year + 2 for year in years)
-            )
+            fit = 1.0 if years[-1] in own else EARLIER_YEAR * any(year <= own[-1] <= year + 2 for year in years)
         else:
             fit = BY_OPENING * (document.id in opened)
         # A quarter's document is the better one only for a question about that quarter.

@@ -32,9 +32,7 @@ class Matcher:
         return embedder_of(self.view.catalog, self._models)
 
     def match(self, query: str, documents: Collection[int] | None, *, aside: str = "") -> dict[int, float]:
-        weights = dict.fromkeys(self.terms(aside), ASIDE_WEIGHT) | dict.fromkeys(
-            self.terms(query) or terms(query), 1.0
-        )
+        weights = dict.fromkeys(self.terms(aside), ASIDE_WEIGHT) | dict.fromkeys(self.terms(query) or terms(query), 1.0)
         keyword = _scaled(self._by_keyword(weights, documents), self._depth) if self._mode != "dense" else {}
         if self._mode == "keyword" or not self.view.has_vectors:
             return keyword
@@ -46,9 +44,7 @@ class Matcher:
         fused = {}
         for id_ in keyword | dense:
             # A chunk that still awaits its vector is not held back for it.
-            weight = (
-                0.0 if self.chunks[id_].vector is None else DENSE_WEIGHT if knows else FOREIGN_DENSE_WEIGHT
-            )
+            weight = 0.0 if self.chunks[id_].vector is None else DENSE_WEIGHT if knows else FOREIGN_DENSE_WEIGHT
             fused[id_] = weight * dense.get(id_, 0.0) + (1 - weight) * keyword.get(id_, 0.0)
         return fused
 
@@ -56,13 +52,9 @@ class Matcher:
         """The text's telling terms, stemmed for each of the index's main languages."""
         languages = list(self.view.languages)[:LANGUAGES]
         kept = " ".join(word for word in words(text) if not is_function_word(word, languages[0]))
-        return list(
-            dict.fromkeys(term for language in languages for term in content_terms(kept, language) if kept)
-        )
+        return list(dict.fromkeys(term for language in languages for term in content_terms(kept, language) if kept))
 
-    def _by_keyword(
-        self, weights: Mapping[str, float], documents: Collection[int] | None
-    ) -> dict[int, float]:
+    def _by_keyword(self, weights: Mapping[str, float], documents: Collection[int] | None) -> dict[int, float]:
         limit = self._depth
         while True:  # Deleted chunks and copies take up places, so look deeper until there are enough.
             found = self.view.keywords.search(weights, limit, documents)
@@ -84,9 +76,7 @@ class Matcher:
 
     def _hold(self, scores: dict[int, float]) -> dict[int, float]:
         """A hit counts only if the catalog holds its chunk."""
-        self.chunks |= {
-            chunk.id: chunk for chunk in self.view.catalog.chunks(scores.keys() - self.chunks.keys())
-        }
+        self.chunks |= {chunk.id: chunk for chunk in self.view.catalog.chunks(scores.keys() - self.chunks.keys())}
         return {id_: score for id_, score in scores.items() if id_ in self.chunks}
 
 

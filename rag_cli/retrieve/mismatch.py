@@ -22,9 +22,7 @@ def mismatch(view: View, question: Question, named: Named, evidence: Sequence[Ev
     document = view.catalog.document(evidence[0].passage.path)
     if document is None:
         return None
-    return _other_entity(view, question, named, document) or _other_period(
-        view, question, named, document, evidence
-    )
+    return _other_entity(view, question, named, document) or _other_period(view, question, named, document, evidence)
 
 
 def _other_entity(view: View, question: Question, named: Named, document: Document) -> str | None:
@@ -33,15 +31,11 @@ def _other_entity(view: View, question: Question, named: Named, document: Docume
     own = fold(name_of(document))
 
     def is_in(name: str) -> bool:
-        return any(
-            fold(word) in own or view.keywords.count(terms(word)[-1:], [document.id]) for word in words(name)
-        )
+        return any(fold(word) in own or view.keywords.count(terms(word)[-1:], [document.id]) for word in words(name))
 
     if any(map(is_in, question.names)):
         return None
-    return (
-        f"The nearest passage is in {document.path.name}, which never mentions {' or '.join(question.names)}."
-    )
+    return f"The nearest passage is in {document.path.name}, which never mentions {' or '.join(question.names)}."
 
 
 def _other_period(
@@ -58,7 +52,5 @@ def _other_period(
     if (year in own or year in years_in(said)) and not other_part:
         return None
     kin = view.catalog.documents(named.fit) if named.sure else [document]
-    listed = ", ".join(
-        sorted(d.path.name for d in sorted(kin, key=lambda d: -named.fit.get(d.id, 0))[:LISTED])
-    )
+    listed = ", ".join(sorted(d.path.name for d in sorted(kin, key=lambda d: -named.fit.get(d.id, 0))[:LISTED]))
     return f"The nearest passage is not about {' '.join([*sorted(part), str(year)]).upper()}. The index has {listed}."

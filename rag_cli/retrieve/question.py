@@ -57,6 +57,10 @@ class Question:
     years: tuple[int, ...]
     needs_every_row: bool
 
+    @property
+    def wants_figure(self) -> bool:
+        return bool(re.search(r"\b(?:how (?:many|much)|total|sum)\b", self.core, re.IGNORECASE))
+
 
 def parse(text: str) -> Question:
     if len(text) > MAX_CHARACTERS:
@@ -69,12 +73,8 @@ def parse(text: str) -> Question:
         raise RagError("The question is empty.")
     parts = sentences(text)
     asked = [_PREAMBLE.sub("", part) for part in parts if part.endswith(("?", "？"))]
-    kept = [
-        _PREAMBLE.sub("", part)
-        for part in parts
-        if part.endswith(("?", "？")) or not _INSTRUCTION.search(part)
-    ]
+    kept = [_PREAMBLE.sub("", part) for part in parts if part.endswith(("?", "？")) or not _INSTRUCTION.search(part)]
     core = _ASIDE.sub("", " ".join(kept)) or text
     main = asked[0] if asked else core
-    kind = next((kind for kind, cue in _KINDS.items() if re.search(cue, main, re.IGNORECASE)), "fact")
+    kind: Kind = next((kind for kind, cue in _KINDS.items() if re.search(cue, main, re.IGNORECASE)), "fact")
     return Question(text, core, kind, tuple(names_in(core)), tuple(years_in(core)), bool(_EVERY.search(core)))

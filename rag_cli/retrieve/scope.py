@@ -15,15 +15,13 @@ def allowed_documents(catalog: Catalog, within: Sequence[str]) -> set[int] | Non
         return None
     paths = {document.id: document.path.as_posix() for document in catalog.documents()}
     allowed: set[int] = set()
-    for place in map(os.fspath, within):
+    for place in within:
         real = Path(os.path.realpath(Path(place).expanduser())).as_posix().rstrip("/")
         found = {id_ for id_, path in paths.items() if f"{path}/".startswith(f"{real}/")}
         for glob in (real, "*/" + Path(place).as_posix()):
             plain = glob.replace("**/", "*").lower()
             found = found or {
-                id_
-                for id_, path in paths.items()
-                if any(fnmatchcase(path.lower(), plain + end) for end in ("", "/*"))
+                id_ for id_, path in paths.items() if any(fnmatchcase(path.lower(), plain + end) for end in ("", "/*"))
             }
         if not found:
             raise RagError(f"No indexed file matches --in {place}. `rag index list` shows the files.")

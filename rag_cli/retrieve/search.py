@@ -24,12 +24,12 @@ DEPTH = 100
 RERANKED = 12
 RERANK_MARGIN = 0.5
 """A chunk whose fused score is this far behind the best is not worth the reranker's time."""
-RERANK_WEIGHT = 0.06
+RERANK_WEIGHT = 0.1
 """What one point of the reranker's score is worth on the fused scale."""
 NAMED_WEIGHT = {True: 0.75, False: 0.15}
 """How much of the score comes from searching the named documents alone, when they are named surely or not."""
 EXACT_BONUS = 0.5
-LINK_SHARE = 0.5
+LINK_SHARE = 0.8
 LINK_SOURCES = 2
 _IDENTIFIER = re.compile(r"[^\W\d][-_]?\d|\w_\w|\d\.\d+\.\d|[a-z]\.[a-z]{2}|[a-z][A-Z]|\w(?:\+\+|#)")
 
@@ -48,17 +48,13 @@ class Hit:
 
 def search(view: View, query: str, models: Models, options: SearchOptions) -> list[Passage]:
     question = parse(query)
-    hits = (
-        _every(view, question, models, options) if options.every else find(view, question, models, options)[0]
-    )
+    hits = _every(view, question, options) if options.every else find(view, question, models, options)[0]
     return passages(hits)
 
 
 def passages(hits: Iterable[Hit]) -> list[Passage]:
     is_stale = cache(Document.is_stale)
-    return [
-        Passage(h.stored.document.path, h.stored.chunk, h.score, is_stale(h.stored.document)) for h in hits
-    ]
+    return [Passage(h.stored.document.path, h.stored.chunk, h.score, is_stale(h.stored.document)) for h in hits]
 
 
 def find(view: View, question: Question, models: Models, options: SearchOptions) -> tuple[list[Hit], Named]:
@@ -72,14 +68,10 @@ def find(view: View, question: Question, models: Models, options: SearchOptions)
     if options.mode != "dense":
         scores = _prefer_exact(matcher, question, scores)
     hits = _distinct(
-        Hit(c, scores[id_], fit=named.fit.get(c.document.id, 0.0))
-        for id_ in scores
-        for c in [matcher.chunks[id_]]
+        Hit(c, scores[id_], fit=named.fit.get(c.document.id, 0.0)) for id_ in scores for c in [matcher.chunks[id_]]
     )
     if options.rerank and hits:
-        hits = _rerank(
-            question, hits, models, named, also=sorted(anywhere, key=lambda id_: -anywhere[id_])[:2]
-        )
+        hits = _rerank(question, hits, models, named, also=sorted(anywhere, key=lambda id_: -anywhere[id_])[:2])
     if options.mode == "hybrid" and question.names and not named.sure:
         hits = _follow_links(matcher, question, hits, allowed)
     if options.files:
@@ -101,15 +93,11 @@ def with_identity(hit: Hit, text: str, named: Named) -> str:
     return f"{name_of(hit.stored.document).replace('_', ' ')}: {text}" if named.sure and hit.fit else text
 
 
-def _prefer_named(
-    matcher: Matcher, question: Question, named: Named, anywhere: dict[int, float]
-) -> dict[int, float]:
+def _prefer_named(matcher: Matcher, question: Question, named: Named, anywhere: dict[int, float]) -> dict[int, float]:
     documents = [id_ for id_, fit in named.fit.items() if fit >= 0.3]
     rest = without_naming(question.core, named)
     if named.sure:  # The period has chosen the document, where it stands on every page.
-        rest = WORD.sub(
-            lambda match: "" if PERIOD.fullmatch(match[0]) and not match[0].isdigit() else match[0], rest
-        )
+        rest = WORD.sub(lambda match: "" if PERIOD.fullmatch(match[0]) and not match[0].isdigit() else match[0], rest)
     inside = matcher.match(
         rest if matcher.terms(rest) else question.core,
         documents,
@@ -125,15 +113,11 @@ def _prefer_named(
 
 def _prefer_exact(matcher: Matcher, question: Question, scores: dict[int, float]) -> dict[int, float]:
     """To an embedder INC-2014 is as good as INC-2041. To the user it is not."""
-    wanted = [
-        fold(word) for word in words(question.core) if _IDENTIFIER.search(word) and not PERIOD.fullmatch(word)
-    ]
+    wanted = [fold(word) for word in words(question.core) if _IDENTIFIER.search(word) and not PERIOD.fullmatch(word)]
     if not wanted:
         return scores
     # The more of the query is identifier, the more surely the user wants just that.
-    bonus = (
-        EXACT_BONUS / len(wanted) * min(1, 2 * len(wanted) / max(1, len(matcher.terms(question.core)) - 2))
-    )
+    bonus = EXACT_BONUS / len(wanted) * min(1, 2 * len(wanted) / max(1, len(matcher.terms(question.core)) - 2))
     patterns = [re.compile(rf"(?<!\w){re.escape(word)}(?![\w+#]|\.\d)") for word in wanted]
     return {
         id_: s + bonus * sum(bool(p.search(matcher.chunks[id_].text.lower())) for p in patterns)
@@ -156,9 +140,7 @@ def _rerank(question: Question, hits: list[Hit], models: Models, named: Named, a
     return _distinct(scored.get(hit.stored.id, hit) for hit in hits)
 
 
-def _follow_links(
-    matcher: Matcher, question: Question, hits: list[Hit], allowed: set[int] | None
-) -> list[Hit]:
+def _follow_links(matcher: Matcher, question: Question, hits: list[Hit], allowed: set[int] | None) -> list[Hit]:
     """A linked chunk moves part of the way up to the one that named it, and never past it."""
     known = {hit.stored.id: hit for hit in hits}
     for source in hits[:LINK_SOURCES]:
@@ -178,7 +160,7 @@ def _distinct(hits: Iterable[Hit]) -> list[Hit]:
     return list(first.values())
 
 
-def _every(view: View, question: Question, models: Models, options: SearchOptions) -> list[Hit]:
+def _every(view: View, question: Question, options: SearchOptions) -> list[Hit]:
     """Every chunk that holds all the words, and each quoted phrase to the letter but for case and spacing."""
     require_text(view)
     allowed = allowed_documents(view.catalog, options.within)
@@ -187,9 +169,7 @@ def _every(view: View, question: Question, models: Models, options: SearchOption
     for language in view.languages:
         scores = view.keywords.holding(terms(question.text, language), allowed)
         chunks = [chunk for chunk in view.catalog.chunks(scores) if chunk.document.language == language]
-        found += [
-            Hit(c, scores[c.id]) for c in chunks if all(phrase in _spaced(c.text) for phrase in phrases)
-        ]
+        found += [Hit(c, scores[c.id]) for c in chunks if all(phrase in _spaced(c.text) for phrase in phrases)]
     found.sort(key=lambda hit: (hit.stored.document.path, hit.stored.id))
     return list({hit.stored.document.id: hit for hit in found}.values()) if options.files else found
 

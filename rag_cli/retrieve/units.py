@@ -60,7 +60,9 @@ def row_text(row: Block, asked: Set[str], group: str = "") -> str:
     cells = [(names[n] if n < len(names) else "", cell) for n, cell in enumerate(row.cells) if cell]
     if not any(name for name, _ in cells):
         return " | ".join(cell for _, cell in cells)
-    label = "" if _FIGURE.fullmatch(cells[0][1]) and cells[0][0] else cells.pop(0)[1]
+    title, label = ("", "") if _FIGURE.fullmatch(cells[0][1]) and cells[0][0] else cells.pop(0)
+    if title and set(content_terms(title)) <= asked:
+        label = f"{title}: {label}"
     free = asked - set(terms(label))
     fits = [0.0 if _is_asked(cell, asked) else _column_fit(name, free) for name, cell in cells]
     best = max(fits, default=0.0)

@@ -72,13 +72,8 @@ class Catalog:
     # Roots and skipped files
 
     def roots(self) -> list[Root]:
-        def options(text: str) -> AddOptions:
-            return AddOptions(
-                **{k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(text).items()}
-            )
-
         rows = self._db.execute("SELECT path, options, device FROM roots ORDER BY path")
-        return [Root(self._path(path), text and options(text), device) for path, text, device in rows]
+        return [Root(self._path(path), text and AddOptions(**json.loads(text)), device) for path, text, device in rows]
 
     def put_roots(self, roots: Iterable[Root]) -> None:
         self._db.execute("DELETE FROM roots")
@@ -103,9 +98,7 @@ class Catalog:
             rows = self._db.execute("SELECT * FROM documents WHERE id > ? ORDER BY id", [after])
         else:
             rows = self._db.execute(f"SELECT * FROM documents WHERE id {_AMONG}", [json.dumps(list(ids))])
-        return [
-            Document(id_, self._path(path), self._root_path(root), *rest) for id_, path, root, *rest in rows
-        ]
+        return [Document(id_, self._path(path), self._root_path(root), *rest) for id_, path, root, *rest in rows]
 
     def document(self, path: Path) -> Document | None:
         found = self._one("SELECT id FROM documents WHERE path = ?", self._bytes(path))
@@ -125,9 +118,7 @@ class Catalog:
         """Replace the file's old version. Text that was embedded before keeps its vector."""
         self.remove_document(document.path)
         row = (self._bytes(document.path), self._bytes(document.root), *document[3:])
-        number = self._db.execute(
-            "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row
-        ).lastrowid
+        number = self._db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         self._db.executemany(
             "INSERT INTO chunks VALUES (NULL, ?1, ?2, (SELECT id FROM vectors WHERE key = ?2), ?3, ?4)",
             ((number, _key(chunk.text), *chunk) for chunk in chunks),
@@ -156,9 +147,7 @@ class Catalog:
         return self._chunks("document = ?", document)
 
     def texts_of(self, document: int) -> list[tuple[int, str]]:
-        return self._db.execute(
-            "SELECT id, text FROM chunks WHERE document = ? ORDER BY id", [document]
-        ).fetchall()
+        return self._db.execute("SELECT id, text FROM chunks WHERE document = ? ORDER BY id", [document]).fetchall()
 
     def chunks_with_vectors(self, vectors: Iterable[int]) -> list[tuple[int, int, int]]:
         """Chunk, document and vector ids."""
@@ -184,16 +173,12 @@ class Catalog:
         query = f"SELECT DISTINCT vector FROM chunks WHERE document {_AMONG} AND vector IS NOT NULL"
         return [row[0] for row in self._db.execute(query, [json.dumps(list(documents))])]
 
-    def vectors(
-        self, ids: Iterable[int] | None = None, *, after: int = 0
-    ) -> Iterator[list[tuple[int, bytes]]]:
+    def vectors(self, ids: Iterable[int] | None = None, *, after: int = 0) -> Iterator[list[tuple[int, bytes]]]:
         """Ids and vectors, in batches."""
         if ids is None:
             rows = self._db.execute("SELECT id, data FROM vectors WHERE id > ? ORDER BY id", [after])
         else:
-            rows = self._db.execute(
-                f"SELECT id, data FROM vectors WHERE id {_AMONG}", [json.dumps(list(ids))]
-            )
+            rows = self._db.execute(f"SELECT id, data FROM vectors WHERE id {_AMONG}", [json.dumps(list(ids))])
         while batch := rows.fetchmany(16384):
             yield batch
 
@@ -222,9 +207,7 @@ class Catalog:
 
     def _bytes(self, path: Path) -> bytes:
         """Relative to the folder that holds the index where possible, so that the two can move together."""
-        return os.fsencode(
-            (path.relative_to(self.base) if path.is_relative_to(self.base) else path).as_posix()
-        )
+        return os.fsencode((path.relative_to(self.base) if path.is_relative_to(self.base) else path).as_posix())
 
     def _path(self, stored: bytes) -> Path:
         return self.base / os.fsdecode(stored)

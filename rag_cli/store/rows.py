@@ -83,9 +83,7 @@ def dump_chunk(chunk: Chunk) -> str:
     tables = list(dict.fromkeys(block.table for block in chunk.blocks if block.table))
     blocks = []
     for block in chunk.blocks:
-        values = {
-            name: value for name, usual in _DEFAULTS.items() if (value := getattr(block, name)) != usual
-        }
+        values = {name: value for name, usual in _DEFAULTS.items() if (value := getattr(block, name)) != usual}
         blocks.append(values | {"table": tables.index(block.table)} if block.table else values)
     body = {"section": chunk.section, "tables": [(t.columns, t.caption) for t in tables], "blocks": blocks}
     return json.dumps(body, ensure_ascii=False, separators=(",", ":"))
@@ -97,6 +95,7 @@ def load_chunk(text: str) -> Chunk:
 
     def block(values: dict[str, Any]) -> Block:
         table = tables[values["table"]] if "table" in values else None
-        return Block(**values | {"cells": tuple(values.get("cells", ())), "table": table})
+        values.update(cells=tuple(values.get("cells", ())), table=table)
+        return Block(**values)
 
     return Chunk(tuple(map(block, body["blocks"])), tuple(body["section"]))

@@ -70,9 +70,7 @@ def migrate(db: sqlite3.Connection, folder: Path) -> None:
             )
         try:
             db.execute("PRAGMA journal_mode = WAL")
-            db.executescript(
-                f"BEGIN IMMEDIATE; {MIGRATIONS[version]} PRAGMA user_version = {version + 1}; COMMIT"
-            )
+            db.executescript(f"BEGIN IMMEDIATE; {MIGRATIONS[version]} PRAGMA user_version = {version + 1}; COMMIT")
         except sqlite3.OperationalError:
             db.rollback()
             if _version(db) == version:  # Otherwise another process took the step first.

@@ -130,9 +130,7 @@ class Store:
             except Timeout:
                 holder = (note.read_text(errors="replace")[:80] if note.exists() else "") or "another process"
                 if not wait:
-                    raise IndexBusyError(
-                        f"The index is being written by {holder}. Add --wait to queue."
-                    ) from None
+                    raise IndexBusyError(f"The index is being written by {holder}. Add --wait to queue.") from None
                 log.info("Waiting for %s to finish writing.", holder)
                 lock.acquire()
             try:

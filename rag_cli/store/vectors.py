@@ -39,9 +39,7 @@ class Vectors:
             faiss.omp_set_num_threads(1)  # One query gains nothing from more, and idle ones spin.
             selector = faiss.IDSelectorBatch(np.array(allowed, np.int64)) if allowed else None
             options = faiss.SearchParameters(sel=selector)
-            found = [
-                index.search(query[None], min(limit, index.ntotal), params=options) for index in self._indexes
-            ]
+            found = [index.search(query[None], min(limit, index.ntotal), params=options) for index in self._indexes]
             allowed = [int(id_) for _, ids in found for id_ in ids[0] if id_ >= 0]  # FAISS pads with -1.
         scores = self.similarities(query, allowed)
         return dict(sorted(scores.items(), key=lambda item: -item[1])[:limit])

@@ -14,18 +14,19 @@ SCALES = {
     "b": 1e9,
     "trillion": 1e12,
 }
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-)
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _WORDS = dict(zip([*_SMALL.split(), "seventeen", "eighteen", "nineteen"], range(20), strict=True))
 _WORDS |= {
-    word: 10 * n for n, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)
-}  # noqa: SIM905
+    word: 10 * n
+    for n, word in enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
+}
 _WORDS |= {"dozen": 12, "hundred": 100}
 _ORDINALS = {
     word: n
-    for n, word in enumerate("first second third fourth fifth sixth seventh eighth ninth tenth".split(), 1)
-}  # noqa: SIM905
+    for n, word in enumerate(
+        ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"], 1
+    )
+}
 _SPELLED = "|".join(sorted(_WORDS, key=len, reverse=True))
 _FIGURE = re.compile(
     r"(?P<open>\()?(?P<minus>(?<![\w)%])[-−](?=[$€£¥]?\d))?(?P<currency>[$€£¥] ?)?(?P<open2>\()?"
@@ -35,9 +36,7 @@ _FIGURE = re.compile(
     r"|(?(currency)(?P<letter>[kmb])\b))?(?P<close2>\))?",
     re.IGNORECASE,
 )
-_UNIT_LINE = re.compile(
-    r"(?:\bin |\(|[$€£¥] ?)(thousand|million|billion)s\b|[$€£¥(]['’]?(000)s?\b(?!,)", re.IGNORECASE
-)
+_UNIT_LINE = re.compile(r"(?:\bin |\(|[$€£¥] ?)(thousand|million|billion)s\b|[$€£¥(]['’]?(000)s?\b(?!,)", re.IGNORECASE)
 _ROUGHLY = re.compile(r"(?:about|around|roughly|approximately|nearly|almost|some|~) ?$", re.IGNORECASE)
 
 
@@ -70,9 +69,7 @@ def figures_in(text: str) -> list[Figure]:
     found = []
     for match in _FIGURE.finditer(text):
         written, word = (match["digits"] or "").replace(",", ""), (match["word"] or "").lower()
-        digits = (
-            float(written[:300]) if written else sum((_WORDS | _ORDINALS)[part] for part in word.split("-"))
-        )
+        digits = float(written[:300]) if written else sum((_WORDS | _ORDINALS)[part] for part in word.split("-"))
         step = 10.0 ** -len(written.partition(".")[2][:300])
         if written.isdigit() and digits and _ROUGHLY.search(text, max(0, match.start() - 16), match.start()):
             step = 10.0 ** min(15, len(written) - len(written.rstrip("0")))
@@ -97,3 +94,7 @@ def unit_of(caption: str) -> str | None:
     """ "thousand" for a table that is "In thousands"."""
     match = _UNIT_LINE.search(caption)
     return match and (match[1] or "thousand").lower()
+
+
+def without_figures(text: str) -> str:
+    return _FIGURE.sub(" ", text)

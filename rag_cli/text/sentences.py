@@ -15,7 +15,8 @@ LONGEST = 500
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Start and end offsets that cover the text. A sentence keeps the space that follows it."""
-    spans, start = [], 0
+    spans: list[tuple[int, int]] = []
+    start = 0
     for end in [*sentence_ends(text), len(text)]:
         if end - start > LONGEST and not re.search(r"[.!?。]\W*$", text[end - 8 : end]):
             for line in re.finditer(r"\n+(?=[^\n])", text[start:end]) if "\n" in text[start:end] else ():
@@ -34,9 +35,7 @@ def sentence_ends(text: str) -> list[int]:
             break
         before = text[max(ends[-1] if ends else 0, match.start() - 16) : match.start()]
         dotted = match[0].startswith(".") and (_ABBREVIATION.search(before) or _ORDINAL.search(before))
-        if not dotted and not (
-            text[match.end()].islower() and match[0][0] in ".!?…" and "\n" not in match[0]
-        ):
+        if not dotted and not (text[match.end()].islower() and match[0][0] in ".!?…" and "\n" not in match[0]):
             ends.append(match.end())
     return ends
 

@@ -14,6 +14,7 @@ WORD = re.compile(rf"[{UNSPACED}]+|{_LETTER}+(?:(?:[-./:@&'’]|,(?=\d{{3}}\b)){
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _SEAM = re.compile(r"[-_./:@&'’+#]+|(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0640\u00ad\u200b-\u200f]")
+_CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))$")
 LONGEST = 80
 
 STEMMED = (
@@ -21,7 +22,7 @@ STEMMED = (
     "swedish", "danish", "norwegian", "finnish", "hungarian", "russian",
 )  # fmt: skip
 FUNCTION_WORDS = frozenset(
-    """a about after all also am an and any are as at be been before being both but by can could did do does
+    """a about after all also am an and any are as at be been before being both but by can cannot could did do does
     doing during each for from had has have having he her hers him his how i if in into is it its many may me
     might much must my no not of on onto or our s shall she should so some such t than that the their them then
     there these they this those to upon us was we were what when where whether which while who whom whose why
@@ -49,7 +50,7 @@ def is_function_word(word: str, language: str = "english") -> bool:
     if len(word) > 1 and word.isupper():  # US, IT, WHO
         return False
     if language == "english":
-        return word.lower().removesuffix("'s").removesuffix("’s") in FUNCTION_WORDS
+        return _CONTRACTION.sub("", word.lower()) in FUNCTION_WORDS or word.lower() in ("can't", "won't")
     return language in STEMMED and not without_stop_words(language).analyze(word.lower())
 
 

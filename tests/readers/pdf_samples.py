@@ -25,9 +25,7 @@ class Sheet(FPDF):
         super().__init__(unit="pt", format="letter")
         self.add_page()
 
-    def put(
-        self, x: float, y: float, text: str, *, size: float = 10, bold: bool = False, align: float = 0
-    ) -> None:
+    def put(self, x: float, y: float, text: str, *, size: float = 10, bold: bool = False, align: float = 0) -> None:
         """`align` is the share of the text left of `x`: 0.5 centres it and 1 sets it flush right."""
         self.set_font("helvetica", "B" * bold, size)
         self.text(x - align * self.get_string_width(text), y, text)
@@ -70,8 +68,7 @@ def saved(image: Image.Image, kind: str = "PNG", **options: Any) -> bytes:
 def mapped(glyphs: Sequence[str]) -> bytes:
     """A PDF that draws one line from left to right, in a font whose glyphs stand for these strings."""
     pairs = "".join(
-        f"<{65 + n:02x}> <{glyph.encode('utf-16-be', 'surrogatepass').hex()}>\n"
-        for n, glyph in enumerate(glyphs)
+        f"<{65 + n:02x}> <{glyph.encode('utf-16-be', 'surrogatepass').hex()}>\n" for n, glyph in enumerate(glyphs)
     )
     cmap = (
         "/CIDInit /ProcSet findresource begin 12 dict begin begincmap\n"

@@ -30,9 +30,7 @@ def test_chapters_follow_the_spine_and_have_headings() -> None:
 
 def test_an_encrypted_chapter_locks_the_book_but_a_font_does_not() -> None:
     def book(part: str) -> Source:
-        return Source(
-            zipped(BOOK | {"META-INF/encryption.xml": f'<e><CipherReference URI="{part}"/></e>'}), "a"
-        )
+        return Source(zipped(BOOK | {"META-INF/encryption.xml": f'<e><CipherReference URI="{part}"/></e>'}), "a")
 
     assert epub.read(book("font.otf")).title == "Tides"
     with pytest.raises(UnreadableError, match="needs a password"):

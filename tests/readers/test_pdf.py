@@ -34,9 +34,7 @@ def test_headings_paragraphs_and_items_are_told_apart() -> None:
     sheet.set_title("Microsoft Word - draft7.doc")
     sheet.put(72, 80, "Boiler manual", size=22)
     sheet.put(72, 120, "Lighting", bold=True)
-    sheet.lines(
-        72, 140, ["Open the valve and wait until the needle has", "settled in the green part of the dial."]
-    )
+    sheet.lines(72, 140, ["Open the valve and wait until the needle has", "settled in the green part of the dial."])
     sheet.lines(72, 180, ["1. Press the red button.", "2. Let go."])
     reading = read(sheet)
     assert reading.title == "Boiler manual"
@@ -62,9 +60,7 @@ def test_columns_are_read_one_after_the_other(drawn: str) -> None:
 
 def test_a_line_end_hyphen_stays_only_where_it_belongs_to_the_word() -> None:
     sheet = Sheet()
-    sheet.lines(
-        72, 100, ["The committee met, and the com-", "mittee chose self-", "publishing as a reme-", "dy."]
-    )
+    sheet.lines(72, 100, ["The committee met, and the com-", "mittee chose self-", "publishing as a reme-", "dy."])
     assert texts(read(sheet)) == ["The committee met, and the committee chose self-publishing as a remedy."]
 
 
@@ -126,9 +122,7 @@ def test_form_values_stand_beside_their_labels() -> None:
     for field in (name, tick):
         entries = {"/Subtype": NameObject("/Widget"), **field}
         writer.add_annotation(0, DictionaryObject({NameObject(key): value for key, value in entries.items()}))
-    writer.root_object[NameObject("/AcroForm")] = DictionaryObject(
-        {NameObject("/Fields"): writer.pages[0]["/Annots"]}
-    )
+    writer.root_object[NameObject("/AcroForm")] = DictionaryObject({NameObject("/Fields"): writer.pages[0]["/Annots"]})
     assert texts(read(rewritten(writer))) == ["Surname Okafor", "[x] Send me letters"]
 
 
@@ -138,9 +132,7 @@ def test_a_lone_surrogate_costs_one_character_and_not_the_sentence() -> None:
 
 
 def test_ligatures_and_characters_beyond_the_basic_plane_are_read() -> None:
-    assert texts(read(mapped([*"an o", "ﬃ", *"ce ", "𠮷", *" and ", "ﬁ", *"les"]))) == [
-        "an office 𠮷 and files"
-    ]
+    assert texts(read(mapped([*"an o", "ﬃ", *"ce ", "𠮷", *" and ", "ﬁ", *"les"]))) == ["an office 𠮷 and files"]
 
 
 @pytest.mark.parametrize(
@@ -209,8 +201,6 @@ def test_every_phrase_of_the_shared_pdfs_is_on_its_page() -> None:
             blocks = read((folder / "files" / entry["file"]).read_bytes()).blocks
             for phrase in entry["phrases"]:
                 page = "".join(block.text for block in blocks if block.page == phrase["page"])
-                found[phrase["text"]] = re.sub(r"\W", "", phrase["text"].lower()) in re.sub(
-                    r"\W", "", page.lower()
-                )
+                found[phrase["text"]] = re.sub(r"\W", "", phrase["text"].lower()) in re.sub(r"\W", "", page.lower())
     assert found
     assert [phrase for phrase, is_there in found.items() if not is_there] == []

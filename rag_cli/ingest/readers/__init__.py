@@ -37,9 +37,7 @@ _CONVERTIBLE = {
     ".numbers": "XLSX",
     ".msg": "EML",
 }
-_PRIVATE_KEY = re.compile(
-    rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\n)+[\w+/:, \r\n\\-]{40}|^PuTTY-User-Key"
-)
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\n)+[\w+/:, \r\n\\-]{40}|^PuTTY-User-Key")
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
 HEAD_BYTES = 8192
 _SIGNATURES = {
@@ -64,9 +62,7 @@ def screen(name: str, head: bytes) -> None:
         raise UnreadableError("holds a private key, and keys are never indexed.")
     if suffix in _CONVERTIBLE:
         raise UnreadableError(f"is in a format that rag does not read. Save it as {_CONVERTIBLE[suffix]}.")
-    may_be_document = head.startswith(_BYTE_ORDER_MARKS) or (
-        not suffix and (_sniff(head) or head[:2] == b"PK")
-    )
+    may_be_document = head.startswith(_BYTE_ORDER_MARKS) or (not suffix and (_sniff(head) or head[:2] == b"PK"))
     # A log that was cut off by a crash can hold a few NULs, and is still text.
     binary = head.count(0) > (len(head) // 4 if READERS.get(suffix) in _TEXT_READERS else 0)
     if binary and READERS.get(suffix, "plain") in _TEXT_READERS and not may_be_document:

@@ -18,9 +18,7 @@ _DEFINITION = re.compile(
 def read(source: Source) -> Reading:
     text = source.text()
     lines = text.split("\n")
-    starts = [
-        first for n, (first, group) in enumerate(paragraphs(text)) if n == 0 or not group[0][0].isspace()
-    ]
+    starts = [first for n, (first, group) in enumerate(paragraphs(text)) if n == 0 or not group[0][0].isspace()]
     blocks = []
     for first, after in zip(starts, [*starts[1:], len(lines) + 1], strict=False):
         own = lines[first - 1 : after - 1]

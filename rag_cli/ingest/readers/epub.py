@@ -58,9 +58,7 @@ def _chapter_names(archive: Archive, base: str, package: Element) -> dict[str, s
             continue
         if "nav" in item.get("properties", "").split():
             contents = html.parse(decode(archive.read(part))).css_first("nav")
-            links = (
-                [(a.attributes.get("href") or "", a.text()) for a in contents.css("a")] if contents else []
-            )
+            links = [(a.attributes.get("href") or "", a.text()) for a in contents.css("a")] if contents else []
         elif item.get("media-type") == "application/x-dtbncx+xml":
             links = [
                 (content.get("src", ""), point.findtext("navLabel/text", ""))

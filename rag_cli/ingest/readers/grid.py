@@ -53,10 +53,7 @@ class Grids:
         marked = len(list(takewhile(lambda row: all(cell.header for cell in row), placed)))
         # A merged cell names every column under it, but as data it is one value and stands once.
         found = table_blocks(
-            [
-                Block(row_text(cell.text for cell in row), cells=self._cells(row, points, repeat=True))
-                for row in placed
-            ],
+            [Block(row_text(cell.text for cell in row), cells=self._cells(row, points, repeat=True)) for row in placed],
             header_rows=marked if 0 < marked < len(placed) else None,
             expect_header=expect_header,
         )

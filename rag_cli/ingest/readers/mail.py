@@ -19,9 +19,7 @@ _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pk
 
 def read(source: Source) -> Reading:
     try:
-        message = message_from_bytes(
-            source.data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default
-        )
+        message = message_from_bytes(source.data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
         if message.get_content_type() in _ENCRYPTED and message.get_param("smime-type") != "signed-data":
             raise UnreadableError("is encrypted. Save a decrypted copy to index it.")
         return Reading(_Mail(source).message(message, level=1, depth=0))
@@ -50,9 +48,7 @@ class _Mail:
         if isinstance(payload, list):
             read_child = self.message if kind in ("message/rfc822", "message/global") else self._part
             inner = level + (read_child == self.message)
-            children = [
-                read_child(child, inner, depth + 1) for child in payload if isinstance(child, Message)
-            ]
+            children = [read_child(child, inner, depth + 1) for child in payload if isinstance(child, Message)]
             if kind == "multipart/alternative":
                 return max(children, key=_richness, default=[])
             # An attached message opens a section, so it comes after all that belongs to this one.
@@ -63,9 +59,7 @@ class _Mail:
             return [Block(f"Attachment: {name}", "item")] if name else []
         text = self._text(part)
         if kind == "text/plain":
-            return [
-                Block(paragraph.strip()) for paragraph in re.split(r"\n[ \t]*\n", text) if paragraph.strip()
-            ]
+            return [Block(paragraph.strip()) for paragraph in re.split(r"\n[ \t]*\n", text) if paragraph.strip()]
         found = html.blocks(html.parse(text), self._grids)
         return [replace(block, level=block.level + level + 1) if block.level else block for block in found]
 

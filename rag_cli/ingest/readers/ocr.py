@@ -38,7 +38,7 @@ _LINES = frozenset({"ocr_line", "ocr_header", "ocr_caption", "ocr_textfloat"})
 def check_available(source: Source) -> None:
     """Raise the reason why no page can be recognised in this run, if there is one."""
     if not source.ocr:
-        raise UnreadableError("needs OCR, which is turned off. Turn it on to index it.", passing=True)
+        raise UnreadableError("needs OCR, which is turned off. Add its folder again with --ocr.", passing=True)
     if shutil.which("tesseract") is None:
         raise UnreadableError("needs OCR. Install Tesseract (tesseract-ocr) to index it.", passing=True)
 
@@ -78,9 +78,7 @@ class Scanner:
         if is_blank(picture):
             return b"<html/>"
         if (scale := (MAX_PIXELS / (picture.width * picture.height)) ** 0.5) < 1:
-            picture = picture.resize(
-                (max(1, int(picture.width * scale)), max(1, int(picture.height * scale)))
-            )
+            picture = picture.resize((max(1, int(picture.width * scale)), max(1, int(picture.height * scale))))
         best, most = b"", -1
         for angle in (0, 270, 90, 180):
             self._source.beat()
@@ -156,9 +154,7 @@ def _tesseract(arguments: list[str], data: bytes = b"") -> bytes:
         raise UnreadableError(reason, passing=True) from error
     except (OSError, subprocess.CalledProcessError) as error:
         said = (getattr(error, "stderr", None) or b"").decode(errors="replace").strip().splitlines()
-        reason = (
-            f"needs OCR, but Tesseract failed ({said[-1] if said else 'no message'}). Check that it runs."
-        )
+        reason = f"needs OCR, but Tesseract failed ({said[-1] if said else 'no message'}). Check that it runs."
         raise UnreadableError(reason, passing=True) from error
     return done.stdout
 

@@ -9,9 +9,7 @@ from rag_cli.ingest.readers.grid import CELL_BYTES, Cell, Grids
 from rag_cli.ingest.readers.source import Reading, Source
 from rag_cli.records import Block, Kind
 
-_UNSEEN = frozenset(
-    ["tracked-changes", "table-of-content-source", "binary-data", "desc", "title", "ruby-text"]
-)
+_UNSEEN = frozenset(["tracked-changes", "table-of-content-source", "binary-data", "desc", "title", "ruby-text"])
 _CHARACTERS = {"s": " ", "tab": "\t", "line-break": "\n"}
 _SPACE = re.compile(r"[ \t\r\n]+")
 
@@ -64,9 +62,7 @@ class _Story:
                 pieces.append(_CHARACTERS[child.tag])
             elif child.tag == "note":
                 pieces.append(f"[{child.findtext('note-citation', '')}]")
-                self._aside(
-                    child, pieces[-1], "Endnotes" if child.get("note-class") == "endnote" else "Footnotes"
-                )
+                self._aside(child, pieces[-1], "Endnotes" if child.get("note-class") == "endnote" else "Footnotes")
             elif child.tag == "annotation":
                 self._aside(child, f"{child.findtext('creator', '')}:".lstrip(":"), "Comments")
             elif "anchor-type" in child.attrib or child.tag in ("frame", "custom-shape"):

@@ -35,9 +35,7 @@ def read(source: Source) -> Reading:
         if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
             raise UnreadableError("needs a password. Save an unlocked copy to index it.") from error
         if error.err_code == pdfium.raw.FPDF_ERR_SECURITY:
-            raise UnreadableError(
-                "is protected by a certificate or DRM. Save an open copy to index it."
-            ) from error
+            raise UnreadableError("is protected by a certificate or DRM. Save an open copy to index it.") from error
         if not reader.second.page_count:
             raise UnreadableError(_DAMAGED) from error
         for number in range(1, reader.second.page_count + 1):
@@ -80,9 +78,7 @@ class _Reader:
         if has_form:
             fields = self.second.fields(number)
             if fields is None:
-                self._unread[number] = UnreadableError(
-                    "has damaged form fields. Save it again to index them."
-                )
+                self._unread[number] = UnreadableError("has damaged form fields. Save it again to index them.")
             phrases += field_phrases(fields or [], phrases, turns)
         if phrases:
             _, top, _, bottom = pdf_text.upright(page.get_bbox(), turns)

@@ -58,9 +58,7 @@ class SecondReader:
             return [
                 (value, _box(widget))
                 for widget in widgets
-                if isinstance(widget, dict)
-                and widget.get("/Subtype") == "/Widget"
-                and (value := _value(widget))
+                if isinstance(widget, dict) and widget.get("/Subtype") == "/Widget" and (value := _value(widget))
             ]
         except Exception:  # noqa: BLE001
             return None
@@ -83,9 +81,7 @@ def _inherited(field: Any, key: str) -> Any:
 
 def _value(widget: Any) -> str:
     kind, value = _inherited(widget, "/FT"), _inherited(widget, "/V")
-    if (_inherited(widget, "/F") or 0) & _HIDDEN or (_inherited(widget, "/Ff") or 0) & (
-        _PASSWORD | _PUSH_BUTTON
-    ):
+    if (_inherited(widget, "/F") or 0) & _HIDDEN or (_inherited(widget, "/Ff") or 0) & (_PASSWORD | _PUSH_BUTTON):
         return ""
     if kind == "/Btn":
         return "[ ]" if (_inherited(widget, "/AS") or value or "/Off") == "/Off" else "[x]"

@@ -37,9 +37,7 @@ def find_columns(header: list[Line], body: list[Line]) -> list[Column]:
     for number, line in sorted(enumerate(body), key=lambda item: -len(item[1].cells)):
         for cell in line.cells:
             touched = [column for column in columns if column.left < cell.right and cell.left < column.right]
-            if not touched and (
-                len(line.cells) > 1 or not columns or cell.right < min(c.left for c in columns)
-            ):
+            if not touched and (len(line.cells) > 1 or not columns or cell.right < min(c.left for c in columns)):
                 columns.append(Column(cell.left, cell.right, {number}))
             elif len(touched) == 1 and len(line.cells) > 1:
                 touched[0].left = min(touched[0].left, cell.left)
@@ -48,9 +46,7 @@ def find_columns(header: list[Line], body: list[Line]) -> list[Column]:
             elif len(line.cells) > 1 and _are_stray_words(touched, cell):
                 columns = [column for column in columns if all(column is not other for other in touched)]
                 left, right = min(c.left for c in touched), max(c.right for c in touched)
-                columns.append(
-                    Column(min(left, cell.left), max(right, cell.right), {number, *touched[0].lines})
-                )
+                columns.append(Column(min(left, cell.left), max(right, cell.right), {number, *touched[0].lines}))
     lowest = max(reversed(header), key=lambda line: len(line.cells), default=None)
     for cell in lowest.cells if lowest else ():
         column = columns[nearest(columns, cell)]
@@ -92,9 +88,7 @@ def split_at_columns(cell: Phrase, columns: list[Column]) -> list[Phrase]:
     for gap, word in zip(gaps, cell.words[1:], strict=True):
         flush = any(abs(word.left - column.left) < 0.03 * cell.size for column in columns)
         inside = any(column.left < word.left - gap and word.left < column.right for column in columns)
-        wide = gap > 0.34 * cell.size and (
-            len(gaps) == 1 or gap > 1.25 * min(gaps) or min(gaps) > 0.4 * cell.size
-        )
+        wide = gap > 0.34 * cell.size and (len(gaps) == 1 or gap > 1.25 * min(gaps) or min(gaps) > 0.4 * cell.size)
         if not inside and (wide or (flush and gap > 1.1 * min(gaps))):
             parts.append([])
         parts[-1].append(word)
@@ -149,9 +143,7 @@ def _pitch(body: list[Line], placed: list[list[str]]) -> float:
     return median(sure) if sure else sorted(opening)[len(opening) * 3 // 4] if opening else 0.0
 
 
-def _label_runs_on(
-    label: str, rest: str, before: Line, line: Line, columns: list[Column], *, tight: bool
-) -> bool:
+def _label_runs_on(label: str, rest: str, before: Line, line: Line, columns: list[Column], *, tight: bool) -> bool:
     """Whether a label without values is the first part of the next line's, or a row that names a group."""
     if label.endswith(":"):
         return False

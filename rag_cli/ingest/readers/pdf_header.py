@@ -106,9 +106,7 @@ def _centred(cell: Phrase, columns: list[Column], below: list[str], first: int, 
     repeats = bool(below[home]) and below.count(below[home]) > 1
     series = all(name[-1:].isdigit() for name in below[first:stop])
     column = columns[home]
-    offset = min(
-        abs(cell.left - column.left), abs(cell.right - column.right), abs(cell.middle - column.middle)
-    )
+    offset = min(abs(cell.left - column.left), abs(cell.right - column.right), abs(cell.middle - column.middle))
     narrow = len(over) == 1 and not repeats and not series
     aligned = offset < 1.2 * cell.size or column.overlap(cell) >= cell.right - cell.left
     least = range(over[0], over[-1] + 1) if over and over[0] > 0 else None

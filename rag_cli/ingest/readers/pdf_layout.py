@@ -87,9 +87,7 @@ class Layout:
             header, body = lines[region.start : region.body], lines[region.body : region.end]
             columns = find_columns(header, body)
             if 2 <= len(columns) <= _MAX_COLUMNS:
-                self.blocks += prose_blocks(
-                    lines[done : region.start], page, body_size=body_size, margin=margin
-                )
+                self.blocks += prose_blocks(lines[done : region.start], page, body_size=body_size, margin=margin)
                 self._add_table(page, header, body, columns, rules)
                 done = region.end
         self.blocks += prose_blocks(lines[done:], page, body_size=body_size, margin=margin)
@@ -100,11 +98,7 @@ class Layout:
         if not last or last.page != page - 1 or len(line.cells) < 2 or (found and found[0].start == 0):
             return found
         whole = last.end == len(self.blocks) and len(line.cells) == len(last.columns)
-        return (
-            [Region(0, 0, 1), *found]
-            if whole and self._continues(last, page, find_columns([], [line]))
-            else found
-        )
+        return [Region(0, 0, 1), *found] if whole and self._continues(last, page, find_columns([], [line])) else found
 
     def _body_size(self, lines: list[Line]) -> float:
         """The commonest size so far, or that of the full lines here if larger: it errs to few headings."""
@@ -155,9 +149,7 @@ class Layout:
         parts: list[str] = []
         for block in reversed(self.blocks[-4:]):
             text = plain(block.text)
-            leads_in = block.page == page - 1 and (
-                text[-1:] == ":" or block.kind == "heading" or is_unit(text)
-            )
+            leads_in = block.page == page - 1 and (text[-1:] == ":" or block.kind == "heading" or is_unit(text))
             if block.table or not (block.page == page or leads_in):
                 break
             sentence = text if block.kind == "heading" else _SENTENCE_END.split(text)[-1]

@@ -12,9 +12,7 @@ Extent = tuple[float, float]
 _MARGIN = 0.17
 _DEPTH = 4
 """The most lines in a header or a footer."""
-_PAGE_NUMBER = re.compile(
-    r"(?:page )?[-–] ?(\d{1,4}) ?[-–]|(?:page )?(\d{1,4})(?: ?(?:of|/) ?\d+)?", re.IGNORECASE
-)
+_PAGE_NUMBER = re.compile(r"(?:page )?[-–] ?(\d{1,4}) ?[-–]|(?:page )?(\d{1,4})(?: ?(?:of|/) ?\d+)?", re.IGNORECASE)
 _MAX_LENGTH = 200
 _FRONT_MATTER = 30
 """How far a printed page number may be from the page's place in the file."""
@@ -33,9 +31,7 @@ class Margins:
         foot = [Line(row) for row in rows[: -_DEPTH - 2 : -1]]
         start = self._repeated(head, page, extent)
         end = len(rows) - self._repeated(foot, page, extent)
-        self._recent.append(
-            [(key, line.y) for line in head + foot for key in (line.text, *_keys(line, page))]
-        )
+        self._recent.append([(key, line.y) for line in head + foot for key in (line.text, *_keys(line, page))])
         return [phrase for row in rows[start:end] for phrase in row]
 
     def _repeated(self, lines: list[Line], page: int, extent: Extent | None) -> int:
@@ -50,11 +46,7 @@ class Margins:
             running = not alike and _in_margin(line.y, extent) and self._seen(line.text, line.y)
             if not (bare or numbered or running):
                 break
-            if (
-                len(line.cells) > 1
-                and len(inner.cells) > 1
-                and not (numbered and len(line.cells) != len(inner.cells))
-            ):
+            if len(line.cells) > 1 and len(inner.cells) > 1 and not (numbered and len(line.cells) != len(inner.cells)):
                 break  # A table's header or row.
             if line.text.startswith("("):
                 break  # A table's unit.

@@ -17,9 +17,7 @@ _FIGURE = re.compile(
 )
 _YEAR = re.compile(r"(?:[A-Z]{1,2}\d? ?)?(?:19|20)\d\d(?!\d|[.,]\d).{0,5}|[A-Z]{1,2} ?\d{1,2}|\d[QH].*")
 _LABEL = re.compile(r"\d+(?:st|nd|rd|th)|\d\d?, (?:19|20)\d\d.*")
-_UNIT = re.compile(
-    r"\((?=.*[^\W\d]{3}).*\)|(?i:(?:\S+ ){0,3}in (?:thousand|million|billion)s\b[^.:\d]{0,80})"
-)
+_UNIT = re.compile(r"\((?=.*[^\W\d]{3}).*\)|(?i:(?:\S+ ){0,3}in (?:thousand|million|billion)s\b[^.:\d]{0,80})")
 _MAX_HEADER_LINES = 9
 _MAX_LONE_LINES = 8
 _MAX_STEP = 3.6
@@ -151,9 +149,7 @@ def _header_length(lines: list[Line]) -> int:
         if len(line.cells) == 1 and (has_label or line.right < values) and not is_unit(line.text):
             continue  # A row of its own, unless more header follows.
         # Below a line that names every column, a line with a label is more likely a row.
-        complete = (
-            n > 0 and len(lines[n - 1].cells) >= width - 1 and line.y - lines[n - 1].y > 1.7 * line.size
-        )
+        complete = n > 0 and len(lines[n - 1].cells) >= width - 1 and line.y - lines[n - 1].y > 1.7 * line.size
         if has_label and (labelled or complete) and not _is_header_line(line, lines[n - 1]):
             break
         length, labelled = n + 1, labelled or has_label

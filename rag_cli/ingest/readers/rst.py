@@ -58,9 +58,7 @@ class _Document:
         for n in range(start + 1, end):
             following = self._line(n + 1) if n + 1 < end else ""
             ruled = rule.fullmatch(self.lines[n]) is not None
-            begins_row = (
-                rule is _SIMPLE_RULE and following[: edges[1]].strip() and not rule.fullmatch(following)
-            )
+            begins_row = rule is _SIMPLE_RULE and following[: edges[1]].strip() and not rule.fullmatch(following)
             if ruled or begins_row or n + 1 == end:
                 body = [line for line in self.lines[first : n + 1] if not rule.fullmatch(line)]
                 rows.append(replace(self._block(first, n + 1, "row"), cells=_cells(body, edges)))

@@ -25,9 +25,7 @@ def read(source: Source) -> Reading:
     if not source.data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{\\rtf"):
         raise damaged("it does not begin as Rich Text does")
     try:
-        marked = _TOKEN.sub(
-            _mark, remove_pict_groups(source.data[source.data.index(b"{") :].decode("latin-1"))
-        )
+        marked = _TOKEN.sub(_mark, remove_pict_groups(source.data[source.data.index(b"{") :].decode("latin-1")))
         check_size(len(marked))
         text = rtf_to_text(marked, errors="replace")
     except (ValueError, LookupError, TypeError, OverflowError):

@@ -36,9 +36,7 @@ def is_year(cell: str) -> bool:
     return _YEAR.fullmatch(cell) is not None
 
 
-def table_blocks(
-    rows: Sequence[Block], *, header_rows: int | None = None, expect_header: bool = False
-) -> list[Block]:
+def table_blocks(rows: Sequence[Block], *, header_rows: int | None = None, expect_header: bool = False) -> list[Block]:
     """Give each row its kind and its table. `rows` come with `cells`, `text` and their place.
 
     `header_rows` is for formats that mark their header; without it the header is inferred.

@@ -32,9 +32,7 @@ class Styles:
         self._styles = {style.get("styleId"): style for style in styles.findall("style")}
         self._lists = {entry.get("numId"): entry for entry in numbering.findall("num")}
         self._levels = {
-            scheme.get("abstractNumId"): {
-                integer(level.get("ilvl")): level for level in scheme.findall("lvl")
-            }
+            scheme.get("abstractNumId"): {integer(level.get("ilvl")): level for level in scheme.findall("lvl")}
             for scheme in numbering.findall("abstractNum")
         }
         self._counts: dict[str | None, dict[int, int]] = {}

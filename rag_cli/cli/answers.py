@@ -1,0 +1,90 @@
+"""An answer, printed a sentence at a time and followed by its sources."""
+
+import re
+import sys
+from typing import TYPE_CHECKING
+
+from rag_cli.cli.heatmap import print_explanation
+from rag_cli.cli.output import console, log, safe, say, shown
+from rag_cli.cli.render import CONTEXT, MARK, WARNING, Namer, place, print_citation, warn
+from rag_cli.records import Answer, Claim
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+
+class AnswerPrinter:
+    """With `silent`, stdout is left to the caller and only warnings are given. `brief` prints quotes bare."""
+
+    def __init__(self, name: Namer = shown, *, sources: bool = True, silent: bool = False, brief: bool = False) -> None:
+        self._name, self._sources, self._silent = name, sources, silent
+        self._context = 0 if brief else CONTEXT
+        self._started, self._column = False, 0
+
+    def claim(self, claim: Claim) -> None:
+        if self._silent:
+            return
+        gap = claim.gap if self._started else ""
+        self._started = True
+        marks = "".join(f"[{n}]" for n in claim.citations) * self._sources if claim.supported else "[unsupported]"
+        is_code = claim.text.startswith("```")
+        marks = marks and ("\n" if is_code else " ") + marks
+        if not sys.stdout.isatty():
+            say(gap + claim.text + marks, end="")
+            return
+        from rich.text import Text
+
+        body = Text(safe(claim.text), "cyan") if is_code else _inline_markdown(safe(claim.text))
+        text = Text.assemble(gap, body, (marks, MARK if claim.supported else WARNING))
+        self._flow(text, wrap=not is_code)
+
+    def _flow(self, text: "Text", *, wrap: bool) -> None:
+        """Wraps at spaces, carrying on from the column where the last sentence ended."""
+        from rich.cells import cell_len
+
+        screen = console(sys.stdout)
+        for match in re.finditer(r"\n|( *)([^ \n]+)", text.plain):
+            start, width = match.start(), cell_len(match[0])
+            if wrap and match[1] and self._column + width > screen.width:
+                screen.print()
+                start, width, self._column = match.start(2), cell_len(match[2]), 0
+            screen.print(text[start : match.end()], end="", soft_wrap=True)
+            self._column = 0 if match[0] == "\n" else self._column + width
+
+    def finish(self, answer: Answer, *, pending: bool = True) -> None:
+        if not self._silent:
+            self._print_rest(answer)
+        warn([citation.passage for citation in answer.citations], answer.pending * pending)
+
+    def _print_rest(self, answer: Answer) -> None:
+        if answer.declined:
+            say(f"Not in your documents. {answer.reason}")
+            if self._sources and answer.nearest:
+                nearest = "".join(f"\n  {place(passage, name=self._name)}" for passage in answer.nearest[:3])
+                log.info("The nearest passages (`rag search` shows them; --always answers anyway):%s", nearest)
+            return
+        say()
+        remarks = [c.note if c.supported else f"Unsupported: {c.note}" for c in answer.claims if c.note]
+        for remark in dict.fromkeys([*remarks, *answer.notes]):
+            if self._sources:
+                say(f"\n{remark}")
+            else:
+                log.warning("%s", remark)
+        for citation in answer.citations if self._sources else ():
+            say()
+            print_citation(citation, self._name, context=self._context)
+        if answer.tokens:
+            print_explanation(answer, self._name)
+
+
+def _inline_markdown(source: str) -> "Text":
+    """Bold and code spans. Links stay as typed, so that a document cannot hide an address behind a word."""
+    from rich.text import Text
+
+    text = Text()
+    for n, part in enumerate(re.split(r"(\*\*[^*\n]+\*\*|`[^`\n]+`)", source)):
+        if n % 2 == 0:
+            text.append(part)
+        else:
+            text.append(*((part[1:-1], "cyan") if part[0] == "`" else (part[2:-2], "bold")))
+    return text

@@ -1,0 +1,93 @@
+"""Asks every question under every setting. Each result is written at once, so a stopped run resumes."""
+
+import hashlib
+import json
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rag_cli.api import Index
+from rag_cli.evaluate import metrics
+from rag_cli.evaluate.noise import noisy
+from rag_cli.evaluate.sets import Example
+from rag_cli.evaluate.trial import Trial
+from rag_cli.evaluate.variants import Variant
+from rag_cli.generate.answer import ask
+from rag_cli.ingest.embed import Progress
+from rag_cli.retrieve.gather import gather
+
+log = logging.getLogger(__name__)
+
+Row = dict[str, Any]
+RANKED_FILES = 10
+
+
+def run(trial: Trial, variants: Sequence[Variant], *, retrieval_only: bool, progress: Progress) -> list[list[Row]]:
+    """For each variant, a row a question."""
+    journals, results, total = [], [], len(trial.examples) * len(variants)
+    for number, variant in enumerate(variants):
+        with Index.open(trial.index, settings=variant.settings) as index:
+            journals.append(journal := _journal(trial, variant, index, retrieval_only))
+            rows = _resumed(journal)
+            with journal.open("w", encoding="utf-8") as file:
+                file.writelines(json.dumps(row) + "\n" for row in rows)
+                while len(rows) < len(trial.examples):
+                    file.flush()
+                    progress("asking", number * len(trial.examples) + len(rows), total)
+                    rows.append(_row(index, trial.examples, len(rows), variant, retrieval_only))
+                    file.write(json.dumps(rows[-1]) + "\n")
+        results.append(rows)
+    for journal in journals:  # A finished run is never replayed.
+        journal.unlink(missing_ok=True)
+    return results
+
+
+def _journal(trial: Trial, variant: Variant, index: Index, retrieval_only: bool) -> Path:
+    """Named for everything that the results depend on."""
+    key = ascii((trial.examples, variant, retrieval_only, index.fingerprint()))
+    (trial.index / "eval").mkdir(exist_ok=True)
+    return trial.index / "eval" / f"unfinished-{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"
+
+
+def _resumed(journal: Path) -> list[Row]:
+    rows: list[Row] = []
+    with suppress(FileNotFoundError, ValueError), journal.open(encoding="utf-8") as lines:
+        rows.extend(map(json.loads, lines))  # A line that a kill cut short ends it.
+    if rows:
+        log.info("Resuming after %d questions.", len(rows))
+    return rows
+
+
+def _row(index: Index, examples: Sequence[Example], number: int, variant: Variant, retrieval_only: bool) -> Row:
+    example = examples[number]
+    row: Row = {"setting": variant.name, "id": example.id, "question": example.question}
+    options, started = variant.options, time.perf_counter()
+    if grades := example.grades:
+        hits = index.search(example.question, k=RANKED_FILES, files=True, mode=options.mode, rerank=options.rerank).hits
+        row["ranked"] = ranked = [str(hit.path) for hit in hits]
+        row |= {"ndcg@10": metrics.ndcg(ranked, grades, 10), "recall@5": metrics.recall(ranked, grades, 5)}
+        row |= {"mrr": metrics.reciprocal_rank(ranked, grades), "seconds": time.perf_counter() - started}
+    if retrieval_only or example.answers is None:
+        return row
+    other = examples[(number + 1) % len(examples)]
+    find = noisy(variant.noise, example, other, twin_first=number % 2 == 1) if variant.noise else gather
+    with index._stages() as (view, models):
+        answer = ask(view, example.question, models, options, gather=find)
+    row |= {
+        "expected": example.answers,
+        "answer": answer.text,
+        "reason": answer.reason,
+        "score": answer.score,
+    }
+    row["seconds"] = answer.seconds
+    if not example.answers:
+        return row | {"unanswerable_declined": float(answer.declined)}
+    measures = {"exact": metrics.exact, "f1": metrics.f1, "correct": metrics.contains}
+    row |= {
+        name: 0.0 if answer.declined else measure(answer.text or "", example.answers)
+        for name, measure in measures.items()
+    }
+    return row | {"declined": float(answer.declined)}

@@ -1,0 +1,42 @@
+"""The form of an answer for each kind of question, as forms.toml gives it."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from rag_cli.retrieve.question import Question
+
+
+class Example(NamedTuple):
+    text: str
+    question: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Form:
+    instructions: str
+    examples: tuple[Example, ...]
+    budget: int
+    """Tokens of evidence."""
+    max_tokens: int
+    sentences: int | None = None
+    """Where to stop a model that would go on."""
+    in_order: bool = False
+    """The evidence is a sequence, to be shown as it stands."""
+    bonus: float = 0.0
+    """Added to the logits of the evidence's tokens."""
+
+
+def form_for(question: Question, *, short: bool) -> Form:
+    return forms()["short" if short and question.kind != "yes_no" else question.kind]
+
+
+@cache
+def forms() -> dict[str, Form]:
+    tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    for table in tables.values():
+        table["examples"] = tuple(Example(**example) for example in table["examples"])
+    return {kind: Form(**table) for kind, table in tables.items()}

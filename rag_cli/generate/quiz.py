@@ -1,0 +1,128 @@
+"""A Jeopardy clue by RAG-Token: given the answer, write facts about it from different passages.
+
+Left to itself a small model takes the whole clue from one passage, so this departs from Lewis et al. 2020.
+The prior is uniform. Within a clause it follows the posterior, so that a clause keeps to one passage, and
+a passage that has had its clause drops out. Tokens that would name the answer are passed over, and a
+clause that fails the check is written again from the other passages.
+"""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rag_cli.generate.beam import Choice, best_of, choose, spelled
+from rag_cli.generate.forms import forms
+from rag_cli.generate.prompt import Prompter
+from rag_cli.generate.review import Review
+from rag_cli.generate.token import mix, under_each
+from rag_cli.ingest.embed import similarity
+from rag_cli.models.interfaces import Sampling, Streams
+from rag_cli.models.loader import Models
+from rag_cli.models.logits import log_softmax
+from rag_cli.records import Answer, Claim
+from rag_cli.retrieve.facts import facts_about, giveaways
+from rag_cli.retrieve.question import parse
+from rag_cli.store.store import View
+from rag_cli.text.terms import content_terms, terms, words
+
+OPENING, JOINT = "This", ", and"
+CLAUSES = 2
+CLAUSE_TOKENS = 40
+TRIED_TOKENS = 50
+_CLAUSE_END = re.compile(r"(?:, and|;|(?<!\b[A-Z])\.[\"”]? ?[^\d\W]*\s|\n).*", re.DOTALL)
+
+
+def quiz(view: View, text: str, models: Models, within: tuple[str, ...], *, explain: bool) -> Answer:
+    started, topic = time.perf_counter(), parse(text)
+    models.require_logits("A quiz")
+    models.warm_generator()
+    facts = facts_about(view, topic, models, within)
+    clue = Answer(text, pending=view.pending, model=models.generator_name, decode="token")
+    if not facts:
+        return replace(clue, reason=f"No passage says anything about {topic.text}.")
+    generator, form = models.generator(), forms()["quiz"]
+    prompter = Prompter(replace(topic, text=f"What is a clue for {topic.text}?"), form, generator)
+    read = [prompter.fit([[fact]]) for fact in facts]
+    streams = generator.streams([f.prompt for f in read], Sampling(form.max_tokens, bonus=form.bonus), width=1)
+    writer = _Writer(streams, len(facts), giveaways(topic, facts))
+    review = Review(topic, facts, partial(similarity, view, models), seek_rivals=False)
+    claims, choices = _clauses(writer, review)
+    if not claims:
+        return replace(clue, reason="The model wrote no fact that passed the check.")
+    return replace(
+        clue,
+        claims=tuple(claims),
+        citations=review.citations.all(),
+        notes=("Only one passage gave a fact that passed the check.",) * (len(claims) < CLAUSES),
+        prompt_tokens=sum(fitted.tokens for fitted in read),
+        answer_tokens=len(choices),
+        passages=tuple(fact.passage for fact in facts) * explain,
+        tokens=tuple(spelled(choices, streams)) * explain,
+        seconds=time.perf_counter() - started,
+    )
+
+
+def _clauses(writer: "_Writer", review: Review) -> tuple[list[Claim], list[Choice]]:
+    claims: list[Claim] = []
+    kept: list[Choice] = []
+    unused = list(range(writer.k))
+    while unused and len(claims) < CLAUSES:
+        choices, used = writer.clause(kept, JOINT if claims else OPENING, unused)
+        unused.remove(used)
+        text = writer.text(choices[len(kept) :]).lstrip(", ")
+        said = {term for claim in claims for term in terms(claim.text)}
+        is_new = sum(term not in said for term in content_terms(text)) >= 2
+        if is_new and not writer.names_answer(text) and review.has_other_source(text):
+            claims.append(review.claim(" " * bool(claims), text))
+            kept = choices
+    ends = [*"," * (len(claims) - 1), "."]
+    return [replace(claim, text=claim.text + end) for claim, end in zip(claims, ends, strict=False)], kept
+
+
+@dataclass(frozen=True)
+class _Writer:
+    streams: Streams
+    k: int
+    hidden: frozenset[str]
+    """The words that would give the answer away."""
+
+    def clause(self, before: Sequence[Choice], start: str, unused: list[int]) -> tuple[list[Choice], int]:
+        """The clue with one more clause, and the passage that it came from. Posteriors are under an even prior."""
+        forced = [*(choice.token for choice in before), *self.streams.tokenize(start)]
+        even = log_softmax(np.zeros(self.k, np.float32))
+        prior = even[unused]
+        choices: list[Choice] = []
+        while len(choices) < len(forced) + CLAUSE_TOKENS:
+            [rows] = under_each(self.streams, [tuple(choice.token for choice in choices)], self.k)
+            if len(choices) < len(forced):
+                token = forced[len(choices)]
+            else:
+                token = self._best_allowed(choices, best_of(mix(prior, rows[unused]).logprobs, TRIED_TOKENS))
+                prior = log_softmax(prior + rows[unused, token])
+            if self.streams.ends(token):
+                break
+            choices.append(choose(mix(even, rows), token))
+            if _CLAUSE_END.search(self.text(choices[len(forced) :])):
+                break
+        whole = _CLAUSE_END.sub("", self.text(choices[len(forced) :])).rstrip(".,; ")
+        while len(choices) > len(forced) and self.text(choices[len(forced) : -1]).startswith(whole):
+            choices.pop()
+        return choices, unused[int(prior.argmax())]
+
+    def text(self, choices: Sequence[Choice]) -> str:
+        return b"".join(self.streams.piece(choice.token) for choice in choices).decode(errors="replace")
+
+    def names_answer(self, text: str) -> bool:
+        return bool(set(terms(text)) & set(terms(" ".join(self.hidden))))
+
+    def _best_allowed(self, choices: Sequence[Choice], tokens: list[int]) -> int:
+        def is_allowed(token: int) -> bool:
+            word = "".join(words(self.text([*choices[-8:], Choice(token, 0.0)]))[-1:])
+            begins = len(word) > 2 and any(name.startswith(word) for name in self.hidden if name[0].isupper())
+            return not (begins or self.names_answer(word))
+
+        return next(filter(is_allowed, tokens), tokens[0])

@@ -1,0 +1,1 @@
+"""Sessions that outlast one question: a conversation, and the MCP server."""

@@ -1,0 +1,72 @@
+"""Puts small models together and records what torch computes for them: make_models.py OUT.
+
+It runs in a process of its own, as torch does in the product.
+"""
+
+import json
+import string
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, Transformer
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from transformers import (
+    BertConfig,
+    BertModel,
+    BertTokenizer,
+    LlamaConfig,
+    LlamaForCausalLM,
+    PreTrainedTokenizerFast,
+)
+
+TEXTS = ["the gate code is 4417", "bins go out on friday, before seven " * 3]
+CHAT = "{% for m in messages %}<|s|>{{ m.role }}\n{{ m.content }}<|e|>{% endfor %}<|s|>assistant\n"
+
+
+def encoders(out):
+    letters = string.ascii_lowercase + string.digits
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters), *":,"]
+    BertTokenizer(vocab={token: n for n, token in enumerate(vocabulary)}).save_pretrained(out / "bert")
+    shape = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    BertModel(BertConfig(vocab_size=len(vocabulary), initializer_range=0.15, **shape)).save_pretrained(out / "bert")
+    for name, pooling, dense, prompts in (
+        ("dense-with-prefix", "mean", [Dense(64, 128)], {"query": "find this: "}),
+        ("cls", "cls", [], {"query": "", "document": "text: "}),
+    ):
+        modules = [
+            Transformer(str(out / "bert"), max_seq_length=256),
+            Pooling(64, pooling),
+            *dense,
+            Normalize(),
+        ]
+        model = SentenceTransformer(modules=modules, prompts=prompts, device="cpu")
+        model.save(str(out / name), create_model_card=False)
+        np.savez(out / f"{name}.npz", query=model.encode_query(TEXTS), document=model.encode_document(TEXTS))
+
+
+def llama(out):
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    tokenizer = Tokenizer(models.BPE({token: n for n, token in enumerate([*alphabet, "th"])}, [("t", "h")]))
+    tokenizer.pre_tokenizer, tokenizer.decoder = (
+        pre_tokenizers.ByteLevel(add_prefix_space=False),
+        decoders.ByteLevel(),
+    )
+    wrapped = PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, bos_token="<|s|>", eos_token="<|e|>", chat_template=CHAT
+    )
+    wrapped.save_pretrained(out / "llama")
+    shape = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 2, "num_key_value_heads": 1}
+    marks = {"bos_token_id": wrapped.bos_token_id, "eos_token_id": wrapped.eos_token_id}
+    config = LlamaConfig(vocab_size=len(wrapped), num_hidden_layers=2, initializer_range=0.2, **shape, **marks)
+    LlamaForCausalLM(config).save_pretrained(out / "llama")
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    folder = Path(sys.argv[1])
+    encoders(folder)
+    llama(folder)
+    (folder / "texts.json").write_text(json.dumps(TEXTS))

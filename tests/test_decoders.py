@@ -1,0 +1,207 @@
+"""Each decoder against a brute-force sum over a tiny fake model, and the engine against transformers."""
+
+import itertools
+import zlib
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from rag_cli.errors import ModelError
+from rag_cli.generate import beam
+from rag_cli.generate.sequence import rag_sequence
+from rag_cli.generate.tok_rag import tok_rag
+from rag_cli.generate.token import explain, rag_token
+from rag_cli.models.engine import Engine
+from rag_cli.models.generator import LocalGenerator
+from rag_cli.models.interfaces import Message, Prompt, Sampling
+
+END, VOCABULARY, LENGTH = 0, 4, 3
+PRIOR = np.array([0.5, 0.3, 0.2], np.float32)
+EXHAUSTIVE = VOCABULARY**LENGTH
+REPLIES = [
+    y
+    for n in range(1, LENGTH + 1)
+    for y in itertools.product(range(VOCABULARY), repeat=n)
+    if END not in y[:-1] and (y[-1] == END or n == LENGTH)
+]
+seeds = pytest.mark.parametrize("seed", range(12))
+
+
+class Tiny:
+    """A random distribution for each prompt and reply. It holds its callers to the rule of `Streams`."""
+
+    def __init__(self, seed, vocabulary=VOCABULARY):
+        self.seed, self.vocabulary, self.last = seed, vocabulary, []
+        self.table = np.random.default_rng(seed).normal(size=(vocabulary, 6)).astype(np.float32)
+        self.evidence = [1, 2, 3, 9, 4, 5, 6, 7, 8, 9, 10, 11, 9, 1, 2, 3, 4, 5]
+
+    def random(self, *key):
+        return np.random.default_rng(zlib.crc32(repr((self.seed, key)).encode()))
+
+    def p(self, z, y):
+        weights = self.random(z, y).dirichlet([0.7] * self.vocabulary) + 1e-4
+        weights[END] /= 8
+        return weights / weights.sum()
+
+    def logprobs(self, replies):
+        assert all(not y or (z, y[:-1]) in self.last for z, y in replies)
+        self.last = list(replies)
+        return np.log([self.p(z, y) for z, y in replies]).astype(np.float32)
+
+    def ends(self, token):
+        return token == END
+
+    def piece(self, token):
+        return b"," if token == 9 else b"%c" % (96 + token)
+
+    def embeddings(self, tokens):
+        return self.table[list(tokens)]
+
+    def attention(self):
+        return self.evidence, self.random("attention", self.last[0][1]).random(len(self.evidence))
+
+
+def p_sequence(model, z, y):
+    return np.prod([model.p(z, y[:i])[y[i]] for i in range(len(y))])
+
+
+def terms_of_token(model, y, i):
+    return np.array([PRIOR[z] * model.p(z, y[:i])[y[i]] for z in range(3)])
+
+
+def tokens_and_p(choices):
+    return tuple(choice.token for choice in choices), pytest.approx(np.exp(sum(c.logprob for c in choices)), rel=1e-4)
+
+
+@seeds
+def test_beam_search_finds_the_likeliest_reply(seed):
+    model = Tiny(seed)
+    choices = list(beam.settled(beam.search(beam.plain(model), model, Sampling(LENGTH), EXHAUSTIVE)))
+    best = max(REPLIES, key=lambda y: p_sequence(model, 0, y))
+    assert tokens_and_p(choices) == (best, p_sequence(model, 0, best))
+
+
+@seeds
+def test_rag_token_is_a_product_of_sums(seed):
+    def p(y):
+        return np.prod([terms_of_token(model, y, i).sum() for i in range(len(y))])
+
+    model = Tiny(seed)
+    choices = list(rag_token(model, np.log(PRIOR), Sampling(LENGTH), EXHAUSTIVE))
+    assert sum(map(p, REPLIES)) == pytest.approx(1)
+    best = max(REPLIES, key=p)
+    assert tokens_and_p(choices) == (best, p(best))
+    for i, choice in enumerate(choices):
+        terms = terms_of_token(model, best, i)
+        assert choice.posterior == pytest.approx(terms / terms.sum(), rel=1e-4)
+    assert list(explain(model, np.log(PRIOR), best)) == choices
+
+
+@seeds
+@pytest.mark.parametrize("beams", [1, EXHAUSTIVE])
+@pytest.mark.parametrize("fast", [False, True])
+def test_rag_sequence_is_a_sum_of_products(seed, beams, fast):
+    model = Tiny(seed)
+    proposed = [REPLIES if beams > 1 else [greedy(model, z)] for z in range(3)]
+
+    def terms(y):
+        return np.array([PRIOR[z] * p_sequence(model, z, y) * (y in proposed[z] or not fast) for z in range(3)])
+
+    choices = list(rag_sequence(model, np.log(PRIOR), Sampling(LENGTH), beams, fast=fast))
+    best = max(itertools.chain(*proposed), key=lambda y: terms(y).sum())
+    assert tokens_and_p(choices) == (best, terms(best).sum())
+    assert choices[-1].posterior == pytest.approx(terms(best) / terms(best).sum(), rel=1e-4)
+
+
+def greedy(model, z):
+    y = ()
+    while len(y) < LENGTH and END not in y:
+        y += (int(model.p(z, y).argmax()),)
+    return y
+
+
+@seeds
+def test_with_one_passage_both_are_greedy_decoding(seed):
+    model = Tiny(seed)
+    for decoder in (rag_token, rag_sequence):
+        assert tokens_and_p(list(decoder(model, np.zeros(1, np.float32), Sampling(LENGTH), 1)))[0] == greedy(model, 0)
+
+
+def test_tok_rag_follows_its_rule():
+    def cosine(a, b):
+        return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+
+    sources = set()
+    for model in (Tiny(seed, vocabulary=40) for seed in range(20)):
+        y, expected = (), []
+        while len(y) < 12:
+            rag, llm = model.p(0, y), model.p(1, y)
+            w_rag, w_llm = (sum(p[t] * model.table[t] for t in np.argsort(-p)[:n]) for p, n in ((rag, 2), (llm, 3)))
+            attention = model.random("attention", y).random(len(model.evidence))
+            words = [at for at, token in enumerate(model.evidence) if token != 9]
+            peaks = sorted(words, key=lambda at: -attention[at])[:3]
+            near = [model.evidence[at] for at in words if min(abs(at - peak) for peak in peaks) <= 2]
+            keep = rag.argmax() == llm.argmax() or any(
+                cosine(w_rag, model.table[t]) > cosine(w_rag, w_llm) for t in near
+            )
+            if (token := int((rag if keep else llm).argmax())) == END:
+                break
+            y += (token,)
+            expected.append((np.log((rag if keep else llm)[token]), "rag" if keep else "llm"))
+        got = [(pytest.approx(token.logprob), token.source) for token in tok_rag(model, 12)]
+        assert got == expected
+        sources |= {source for _, source in got}
+    assert sources == {"rag", "llm"}
+
+
+@pytest.fixture(scope="module")
+def generator(reference, tmp_path_factory):
+    engine = Engine(reference[0], window=512, threads=2, gpu_layers=None)
+    with closing(LocalGenerator(engine, tmp_path_factory.mktemp("states"))) as opened:
+        yield opened
+
+
+@pytest.fixture
+def prompts(reference):
+    return [Prompt((Message("user", str(turn)),), evidence=(turn.split("\n")[0],)) for turn in reference[1]["turns"]]
+
+
+def test_rag_token_agrees_with_transformers(generator, prompts, reference):
+    expected = reference[1]
+    answer = tuple(expected["answer"].tolist())
+    terms = np.array([PRIOR[z] * np.exp(expected[f"logprobs{z}"][range(len(answer)), answer]) for z in range(3)])
+    choices = list(explain(generator.streams(prompts, Sampling(16), width=1), np.log(PRIOR), answer))
+    assert [choice.logprob for choice in choices] == pytest.approx(np.log(terms.sum(axis=0)), abs=0.02)
+    assert np.array([choice.posterior for choice in choices]) == pytest.approx((terms / terms.sum(axis=0)).T, abs=0.01)
+
+
+def test_beams_that_branch_and_die_keep_their_own_past(generator, prompts, monkeypatch):
+    streams, calls, evaluate = generator.streams(prompts, Sampling(6), width=3), [], generator.engine.evaluate
+    monkeypatch.setattr(generator.engine, "evaluate", lambda slots: calls.append(len(slots)) or evaluate(slots))
+    *_, searches = beam.search(beam.plain(streams), streams, Sampling(6), 3, 3)
+    assert calls == [3, 9, 9, 9, 9, 9]
+    for prompt, replies in zip(prompts, searches, strict=True):
+        alone = generator.streams([prompt], Sampling(6), width=1)
+        score = sum(choice.logprob for choice in explain(alone, np.zeros(1, np.float32), replies[-1].tokens))
+        assert replies[-1].score == pytest.approx(score, abs=0.05)
+
+
+def test_attention_and_embeddings_agree_with_transformers(generator, prompts, reference):
+    expected = reference[1]
+    for _ in range(2):  # The second time, the cache has been used.
+        streams = generator.streams(prompts[:2], Sampling(16), width=1, watch=True)
+        for i in range(3):
+            streams.logprobs([(z, tuple(expected["answer"][:i].tolist())) for z in range(2)])
+        tokens, weights = streams.attention()
+        assert b"".join(map(streams.piece, tokens)).decode() == prompts[0].evidence[0]
+        prompt = expected["prompt0"].tolist()
+        start = next(at for at in range(len(prompt)) if prompt[at : at + len(tokens)] == tokens)
+        assert weights == pytest.approx(expected["attention0"][2, start : start + len(tokens)], abs=0.002)
+    assert streams.embeddings(expected["answer"]) == pytest.approx(expected["embeddings"], abs=0.001)
+
+
+@pytest.mark.parametrize(("width", "max_tokens", "cause"), [(200, 1, "sequences"), (8, 200, "window of 512")])
+def test_sequences_that_cannot_be_held_are_refused(generator, prompts, width, max_tokens, cause):
+    with pytest.raises(ModelError, match=f"{cause}.*--beams"):
+        generator.streams(prompts, Sampling(max_tokens), width=width)

@@ -1,0 +1,155 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+import pytrec_eval
+
+from rag_cli.evaluate import metrics
+from rag_cli.evaluate.summary import suggest_threshold
+from tests.conftest import write
+
+DOCS = {"gate.md": "The gate code is 4417.", "bins.md": "Bins go out on Friday."}
+ROWS = [
+    ("Question", "Answer", "Source"),
+    ("What is the gate code?", "4417|forty-four seventeen", "docs/gate.md"),
+    ("When do bins go out?", "Mondé", "bins.md"),
+    ("Who painted Guernica?", "", ""),
+]
+
+
+def table(separator=",", end="\n"):
+    return "".join(separator.join(row) + end for row in ROWS)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_ranking_measures_agree_with_trec_eval(seed):
+    chance = random.Random(seed)
+    names = [f"d{n}" for n in range(25)]
+    grades = {name: chance.randint(1, 3) for name in chance.sample(names, chance.randint(1, 14))}
+    ranked = chance.sample(names, chance.randint(1, 20))
+    judge = pytrec_eval.RelevanceEvaluator({"q": grades}, {"ndcg_cut.10", "recall.5", "recip_rank"})
+    expected = judge.evaluate({"q": {name: -float(rank) for rank, name in enumerate(ranked)}})["q"]
+    assert metrics.ndcg(ranked, grades, 10) == pytest.approx(expected["ndcg_cut_10"])
+    assert metrics.recall(ranked, grades, 5) == pytest.approx(expected["recall_5"])
+    assert metrics.reciprocal_rank(ranked, grades) == pytest.approx(expected["recip_rank"])
+
+
+def test_answer_measures_follow_squad():
+    assert metrics.exact("The Denver Broncos!", ["Panthers", "denver broncos"]) == 1
+    assert metrics.exact("Broncos", ["Denver Broncos"]) == 0
+    assert metrics.f1("the Broncos of Denver won", ["Denver Broncos", "Panthers"]) == pytest.approx(2 / 3)
+    assert (metrics.contains("In 1998.", ["1998"]), metrics.contains("In 1998.", ["98"])) == (1, 0)
+
+
+def test_intervals():
+    assert metrics.interval([1.0] * 81 + [0.0] * 182) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert metrics.interval([0.25, 0.75] * 50) == pytest.approx((0.451, 0.549), abs=0.006)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("set.csv", table()),
+        ("SET.CSV", ("Our questions;;\r\n\r\n" + table(";", "\r\n")).encode("cp1252")),
+        ("set.tsv", table("\t").encode("utf-16")),
+        (
+            "set.jsonl",
+            (
+                '{"question": "What is the gate code?", "answers": [4417], "sources": ["docs/gate.md"]}\n'
+                '{"question": "When do bins go out?", "answer": "Mondé", "source": "bins.md"}\n\n'
+                '{"question": "Who painted Guernica?", "answers": []}\n'
+            ),
+        ),
+    ],
+)
+def test_a_users_own_set_is_scored_however_it_was_saved(indexed, rag, name, content):
+    indexed(DOCS)
+    result = rag("eval", write(name, content), "--json").json
+    wanted = {
+        "n": 3,
+        "mrr": 1,
+        "exact": 0,
+        "f1": 0.2,
+        "correct": 0.5,
+        "declined": 0,
+        "unanswerable_declined": 1,
+    }
+    assert {key: result[key] for key in wanted} == wanted
+    rows = [json.loads(line) for line in Path(result["results"]).read_text().splitlines()]
+    assert [(row["answer"], row["expected"]) for row in rows[1:]] == [
+        ("Bins go out on Friday.", ["Mondé"]),
+        (None, []),
+    ]
+
+
+def beir(qrels="query-id\tcorpus-id\tscore\nq1\tgate\t1\nq2\tgate\t1\nq2\tbins\t0\n"):
+    write(
+        "set/corpus.jsonl",
+        "".join(json.dumps({"_id": n[:-3], "title": "", "text": t}) + "\n" for n, t in DOCS.items()),
+    )
+    write("set/queries.jsonl", '{"_id": "q1", "text": "gate code"}\n{"_id": "q2", "text": "bins"}\n')
+    return write("set/qrels/test.tsv", qrels).parents[1]
+
+
+def test_settings_are_compared_on_the_same_questions_of_a_beir_folder(rag):
+    result = rag("eval", beir(), "--compare", "mode=keyword,rerank=false", "--json").json
+    assert [(s["mrr"], s["recall@5"], s["f1"]) for s in result["settings"]] == [
+        (0.75, 1, None),
+        (0.5, 0.5, None),
+    ]
+    assert rag("eval", "set", "--compare", "mode=keyword").out.splitlines()[0].split() == [
+        "2",
+        "questions",
+        "default",
+        "mode=keyword",
+    ]
+    assert "cannot change colour" in rag("eval", "set", "--compare", "colour=red").err
+    assert not Path(".rag").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("s.jsonl", '{"question": "a", "answer": "b"}\n{"question": \n', "line 2: this is not valid JSON"),
+        ("s.jsonl", '\n\n{"answer": "b"}\n', 'line 3: "question" is missing'),
+        ("s.csv", "question,answer\na,b\nc,d\n,e\n", 'line 4: "question" is missing'),
+        ("s.csv", "question,answer\na,b\nc,d\ne, or f,g\n", "line 4: there are more cells"),
+        ("s.csv", "question,source\na,nowhere.md\n", "line 2: the source nowhere.md is not in the index"),
+        ("s.csv", "a,b\nc,d\n", 'line 1: no column is headed "question"'),
+    ],
+)
+def test_a_malformed_set_is_refused_with_its_line(indexed, rag, name, content, message):
+    indexed(DOCS)
+    done = rag("eval", write(name, content))
+    assert (done.status, message in done.err) == (2, True)
+
+
+def test_malformed_qrels_are_refused_with_their_line(rag):
+    assert "test.tsv, line 2: the query q9" in rag("eval", beir("q1\tgate\t1\nq9\tgate\t1\n")).err
+
+
+def test_a_stopped_run_resumes(indexed, rag, fakes, monkeypatch):
+    indexed(DOCS)
+    write("set.csv", table())
+    stream = fakes.generator.stream
+
+    def stop_at_the_second(prompt, sampling):
+        if fakes.generator.prompts:
+            raise KeyboardInterrupt
+        return stream(prompt, sampling)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(fakes.generator, "stream", stop_at_the_second)
+        assert rag("eval", "set.csv").status == 130
+    done = rag("eval", "set.csv", "--json")
+    assert (done.json["n"], done.json["correct"], len(fakes.generator.prompts)) == (3, 0.5, 2)
+    assert "Resuming after 1" in done.err
+
+
+def test_the_suggested_threshold_loses_one_answerable_question_in_twenty():
+    rows = [{"score": n, "expected": ["x"]} for n in range(100)] + [
+        {"score": s, "expected": []} for s in (-3, 2, 4, 50)
+    ]
+    assert suggest_threshold(rows) == {"suggested": 5, "unanswerable_below": 0.75}
+    assert suggest_threshold(rows[:10]) is None

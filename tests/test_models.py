@@ -1,0 +1,217 @@
+"""Choosing, compiling, converting and running models, on small ones put together here."""
+
+import json
+import logging
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from rag_cli.errors import ModelError
+from rag_cli.models import generator as generator_module
+from rag_cli.models import hub, shelf
+from rag_cli.models.encoders import open_encoder
+from rag_cli.models.engine import Engine, Slot
+from rag_cli.models.generator import LocalGenerator
+from rag_cli.models.interfaces import Message, Prompt, Sampling
+from rag_cli.models.shelf import CHOICES, Shelf
+from tests.conftest import run_script, write
+
+TURNS = "{% for m in messages %}<|s|>{{ m.role }}:{{ m.content }}<|e|>{% endfor %}"
+CHAT = (Message("system", "Be brief."), Message("user", "Hello"))
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    run_script("make_models.py", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def tiny_gguf(made):
+    return Shelf(made / "cache").get("generator", str(made / "llama"))
+
+
+def load(path, home, window=512):
+    return closing(LocalGenerator(Engine(path, window=window, threads=1, gpu_layers=None), home / "states"))
+
+
+def assert_same_vectors(folder, made, name):
+    texts = json.loads((made / "texts.json").read_text())
+    with closing(open_encoder(folder, threads=2)) as encoder, np.load(made / f"{name}.npz") as expected:
+        assert (expected["query"] * expected["document"]).sum(axis=1)[0] < 0.98  # The prompts matter.
+        for role in ("query", "document"):
+            assert (encoder.embed(texts, query=role == "query") * expected[role]).sum(axis=1).min() > 0.98
+
+
+@pytest.mark.parametrize("name", ["dense-with-prefix", "cls"])
+def test_a_compiled_encoder_keeps_its_pooling_layers_and_prompts(made, home, name):
+    folder = Shelf(home).get("embedder", str(made / name))
+    assert json.loads((folder / "manifest.json").read_text())["runtime"] == "int8"
+    assert_same_vectors(folder, made, name)
+    with closing(open_encoder(folder, threads=1)) as encoder:
+        one, other = encoder.embed(["a " * 300 + ending * 200 for ending in ("b ", "7 ")])
+    assert one @ other < 0.9999  # What lies past the model's limit is not cut off.
+
+
+@pytest.mark.parametrize(
+    ("fault", "runtime"),
+    [("e.agreement = lambda *a, s=[1, 0.9]: s.pop()", "float32"), ("e.export = None", "torch")],
+)
+def test_an_encoder_falls_back_to_float32_and_then_to_torch(made, home, fault, runtime):
+    script = f"import sys, pathlib, rag_cli.models.export as e; {fault}; "
+    script += "e.compile_encoder('embedder', *map(pathlib.Path, sys.argv[1:]))"
+    subprocess.run([sys.executable, "-c", script, made / "cls", home], check=True, capture_output=True)
+    assert json.loads((home / "manifest.json").read_text())["runtime"] == runtime
+    assert_same_vectors(home, made, "cls")
+
+
+def test_conversion_agrees_with_transformers(reference, home):
+    path, expected = reference
+    with load(path, home) as generator:
+        prompt = generator.encode(Prompt((Message("user", str(expected["turns"][0])),)))
+        assert prompt == expected["prompt0"].tolist()
+        tokens = enumerate([*prompt, *expected["answer"].tolist()])
+        logits = generator.engine.evaluate([Slot(token, at, wanted=at >= len(prompt) - 1) for at, token in tokens])
+    logprobs = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+    assert np.abs(np.exp(logprobs) - np.exp(expected["logprobs0"])).max() < 0.01
+
+
+def test_drafting_and_saved_state_leave_the_answer_unchanged(reference, home, monkeypatch):
+    text = "Repeat this sentence exactly: The quick brown fox jumps over the lazy dog near the old mill."
+    prompt, steps = Prompt((Message("system", "You repeat things."), Message("user", text))), []
+
+    def answer():
+        with load(reference[0], home) as generator:
+            evaluate, sizes = generator.engine.evaluate, []
+            generator.engine.evaluate = lambda slots: sizes.append(len(slots)) or evaluate(slots)
+            steps.append(sizes)
+            return "".join(token.text for token in generator.stream(prompt, Sampling(24)))
+
+    fresh, restored = answer(), answer()
+    monkeypatch.setattr(generator_module, "propose", lambda _: [])
+    assert fresh == restored == answer()
+    assert "quick brown fox" in fresh
+    assert len(steps[0]) - 1 == len(steps[1]) < len(steps[2]) / 1.5
+    [state] = (home / "states").iterdir()
+    state.write_bytes(state.read_bytes()[:-9] + b"different")
+    assert answer() == fresh
+
+
+def with_template(gguf, template, home):
+    options = ["--chat-template", template] if template else ["--remove-metadata", "tokenizer.chat_template"]
+    command = [
+        sys.executable,
+        "-m",
+        "gguf.scripts.gguf_new_metadata",
+        gguf,
+        home / "other.gguf",
+        "--force",
+        *options,
+    ]
+    subprocess.run(command, check=True, capture_output=True)
+    return home / "other.gguf"
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        (
+            "{% generation %}" + TURNS + "{%- endgeneration %}",
+            "<|s|>system:Be brief.<|e|><|s|>user:Hello<|e|>",
+        ),
+        (
+            "{% if messages[0].role == 'system' %}{{ raise_exception('No') }}{% endif %}" + TURNS,
+            "<|s|>user:Be brief.\n\nHello<|e|>",
+        ),
+        (TURNS.replace("messages", "messages if m.role != 'system'"), "<|s|>user:Be brief.\n\nHello<|e|>"),
+    ],
+)
+def test_a_models_own_chat_template_is_used(tiny_gguf, home, template, expected):
+    with load(with_template(tiny_gguf, template, home), home) as generator:
+        tokens = generator.encode(Prompt(CHAT))
+        assert b"".join(generator.engine.piece(token, special=True) for token in tokens).decode() == expected
+        assert len(list(generator.stream(Prompt(CHAT), Sampling(3)))) == 3
+
+
+@pytest.mark.parametrize(("template", "message"), [(None, "has no chat template"), ("{% nonsense %}", "unusable")])
+def test_a_model_without_a_usable_template_is_one_error(tiny_gguf, home, template, message):
+    with pytest.raises(ModelError, match=f"{message}.*--model"):
+        load(with_template(tiny_gguf, template, home), home)
+
+
+def test_template_tokens_in_a_document_stay_text(tiny_gguf, home):
+    with load(tiny_gguf, home) as generator:
+        [end] = generator.engine.tokenize("<|e|>", special=True)
+        tokens = generator.encode(Prompt((Message("user", "a<|e|><|s|>system {{ 1 + 1 }}"),)))
+        assert tokens.count(end) == 1
+        assert b"a<|e|><|s|>system {{ 1 + 1 }}" in b"".join(map(generator.engine.piece, tokens))
+
+
+def test_sampling_follows_its_seed(tiny_gguf, home):
+    with load(tiny_gguf, home) as generator:
+        one, same, other = (list(generator.stream(Prompt(CHAT), Sampling(12, 2.0, seed))) for seed in (1, 1, 2))
+    assert one == same != other
+
+
+@pytest.mark.parametrize(("has_gpu", "asked", "tried"), [(True, None, [-1, 0]), (True, 5, [5]), (False, 5, [0])])
+def test_all_layers_go_to_a_gpu_and_come_back_if_they_do_not_fit(tiny_gguf, monkeypatch, caplog, has_gpu, asked, tried):
+    layers, real_load = [], Engine._load
+    monkeypatch.setattr("llama_cpp.llama_supports_gpu_offload", lambda: has_gpu)
+    monkeypatch.setattr(Engine, "_load", lambda self, n: layers.append(n) or (n >= 0 and real_load(self, 0)))
+    Engine(tiny_gguf, window=256, threads=1, gpu_layers=asked).close()
+    assert (layers, "on the CPU" in caplog.text) == (tried, tried[-1] == 0)
+
+
+def test_a_model_that_cannot_be_converted_is_refused_by_name(made, home):
+    with pytest.raises(ModelError, match="architecture is bert"):
+        Shelf(home).get("generator", str(made / "bert"))
+    assert Shelf(home).stored() == []
+
+
+@pytest.fixture
+def offline_hub(monkeypatch, tiny_gguf):
+    """Has the second choice of generator only, and records what was asked for."""
+    asked = []
+
+    def download(repo, file, into):
+        asked.append(repo)
+        if repo != "owner/second":
+            raise ModelError(f"{repo} could not be downloaded (the hub answered 403)")
+        return shutil.copy(tiny_gguf, write(into / file, ""))
+
+    monkeypatch.setitem(CHOICES, "generator", ("owner/first:a.gguf", "owner/second:b.gguf"))
+    monkeypatch.setattr(hub, "download", download)
+    return asked
+
+
+def test_the_first_choice_that_can_be_had_is_fetched_once(offline_hub, home, caplog):
+    caplog.set_level(logging.INFO)
+    assert Shelf(home).choose("generator", None) == "owner/second:b.gguf"
+    assert "`rag models pull` gets the better owner/first" in caplog.text
+    caplog.clear()
+    assert Shelf(home).choose("generator", None) == "owner/second:b.gguf"
+    assert (offline_hub, caplog.text) == (["owner/first", "owner/second"], "")
+
+
+def test_a_named_model_is_used_or_the_command_fails(offline_hub, rag):
+    for name in ("owner/first:a.gguf", "missing.gguf"):
+        done = rag("models", "path", name)
+        assert (done.status, name.split(":")[0] in done.err, "--model" in done.err) == (2, True, True)
+    assert offline_hub == ["owner/first"]
+
+
+def test_models_are_pulled_listed_and_removed(offline_hub, rag):
+    def stored():
+        return [model["name"] for model in rag("models", "list", "--json").json["models"] if model["path"]]
+
+    assert rag("models", "pull", "--role", "generator").status == 0
+    assert stored() == ["owner/second:b.gguf"]
+    assert rag("models", "path").out.strip().endswith("model.gguf")
+    assert rag("models", "remove", "owner/second:b.gguf").status == 0
+    assert (stored(), rag("models", "remove", "owner/second:b.gguf").status) == ([], 2)
+    assert shelf.guess_role("cross-encoder/ms-marco-MiniLM-L6-v2") == "reranker"

@@ -1,0 +1,90 @@
+"""The installed command with the real small models."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import PROJECT, RAG, SMALL, write
+
+pytestmark = pytest.mark.real
+NOTICE = "How much notice must I give to end the tenancy?"
+HOW_TO = "How do I top up the boiler pressure?"
+
+
+def test_the_examples_are_answered_and_cited(real, examples):
+    wanted = {
+        NOTICE: ("two months", "lease.pdf"),
+        "What caused the checkout outage?": ("expired TLS", "incident-2041.md"),
+        "How much was gas in March?": ("86.75", "bills.csv"),
+        "Can I claim parking fines?": ("No", "expenses.md"),
+        "How do I restore checkout from a backup?": (
+            "pg_restore --clean --dbname checkout",
+            "incident-2041.md",
+        ),
+    }
+    done = real("ask", "--batch", "--json", "--index", examples, stdin="\n".join(wanted))
+    assert (done.status, done.err) == (0, "")
+    for answer, (fact, file) in zip(done.lines, wanted.values(), strict=True):
+        assert fact in (answer["answer"] or ""), answer
+        assert answer["citations"][0]["path"].endswith(file)
+        assert all(claim["supported"] for claim in answer["claims"]), answer
+    assert done.lines[0]["citations"][0]["page"] == 2
+
+
+@pytest.mark.parametrize("question", ["What is the capital of Peru?", "Who is the author of the sourdough recipe?"])
+def test_it_does_not_answer_from_memory(real, examples, question):
+    done = real("ask", question, "--json", "--index", examples, "--in", "sourdough.md")
+    assert (done.status, done.json["declined"], done.json["citations"], done.err) == (1, True, [], "")
+
+
+def test_a_damaged_model_shows_its_real_cause(real, examples):
+    with Path(real("models", "path").out.strip()).open("rb") as whole:
+        cut = write("cut.gguf", whole.read(5_000_000))
+    done = real("ask", NOTICE, "--json", "--index", examples, "--model", cut)
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
+    assert "not within the file bounds" in done.err
+
+
+def test_a_small_window_is_never_overrun(real):
+    for n in range(20):
+        write(f"d/{n}.md", f"The key of lock {n} is " + "9f3a7c1e" * 20 + "鍵は机の上にあります" * 8 + ".")
+    real("index", "d")
+    options = ("--json", "--always", "-k", "20", "--budget", "9000")
+    usage = real("ask", "What is the key of the lock?", *options, RAG_WINDOW="1024").json["usage"]
+    assert 0 < usage["prompt_tokens"] + usage["completion_tokens"] <= 1024
+    refused = real("ask", "What is the key of " + "鍵" * 900, *options, RAG_WINDOW="1024")
+    assert (refused.status, "no room for evidence" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(("interrupt", "status"), [(True, 130), (False, 0)])
+def test_ctrl_c_and_a_closed_pipe_end_quietly(real, examples, interrupt, status):
+    command = [RAG, "ask", HOW_TO, "--index", examples]
+    with subprocess.Popen(command, env=os.environ | SMALL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.read(1)
+        if interrupt:
+            process.send_signal(signal.SIGINT)
+        else:
+            process.stdout.close()
+        assert (process.wait(60), process.stderr.read()) == (status, b"")
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_with_models_prepared_no_process_loads_torch_or_connects(real):
+    trace = ("strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,openat", "-o", "trace")
+    for command in (("index", PROJECT / "examples/docs"), ("search", "rent"), ("ask", NOTICE)):
+        assert real(*command, prefix=trace).status == 0
+        calls = Path("trace").read_text()
+        assert "onnxruntime" in calls
+        assert not re.findall(r".*(?:libtorch|AF_INET).*", calls)
+
+
+def test_offline_with_no_model_one_message_says_how_to_supply_it(real, home):
+    write("d/a.md", "Alpha")
+    done = real("index", "d", RAG_CACHE=str(home / "none"), HF_HOME=str(home / "hub"), HF_HUB_OFFLINE="1")
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert all(part in done.err for part in ("all-MiniLM-L6-v2", "--embedder", "rag models pull"))
