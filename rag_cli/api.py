@@ -1,7 +1,6 @@
 """The Python interface, which the command line and the evaluation use too."""
 
 import logging
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -87,12 +86,12 @@ class Index(Collection):
         with self._store.reading() as view:
             return ask(view, question, self._models, AskOptions(**options), on_claim or (lambda _: None))
 
-    def quiz(self, topic: str, *, within: Iterable[StrPath] = (), explain: bool = False) -> Answer:
+    def quiz(self, topic: str, *, within: tuple[str, ...] = (), explain: bool = False) -> Answer:
         """A Jeopardy clue whose answer is the topic, with a claim for each of its facts."""
         from rag_cli.generate.quiz import quiz
 
         with self._store.reading() as view:
-            return quiz(view, topic, self._models, tuple(map(os.fspath, within)), explain=explain)
+            return quiz(view, topic, self._models, within, explain=explain)
 
     @contextmanager
     def _stages(self) -> Iterator[tuple[View, Models]]:

@@ -20,6 +20,8 @@ class Settings:
     model: str | None = None
     embedder: str | None = None
     reranker: str | None = None
+    adapter: Path | None = None
+    """A folder that `rag train` made."""
     server: str | None = None
     """The URL of an OpenAI-compatible server, to answer in place of a local generator."""
     timeout: float = 120.0
@@ -29,6 +31,8 @@ class Settings:
     """Layers of the generator on the GPU. None means all, where the build has a GPU."""
     threads: int | None = None
     """None means a thread for each physical core."""
+    ray: str | None = None
+    """The address of a Ray cluster to embed on."""
     window: int = 4096
     """Tokens of prompt and answer together, where the model allows that many."""
     threshold: float | None = None
@@ -147,7 +151,7 @@ class AskOptions:
 
 def _tuple(given: Any) -> tuple[str, ...]:
     """One path or glob, or any number of them."""
-    return tuple(map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given))
+    return tuple(map(str, [given] if isinstance(given, str | Path) else given))
 
 
 def config_path() -> Path:

@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import os
+import socket
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -165,6 +166,19 @@ def run_script(name, *arguments):
         [sys.executable, PROJECT / "tests" / name, *arguments], capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def made(tmp_path_factory):
+    """The tiny models of make_models.py."""
+    folder = tmp_path_factory.mktemp("models")
+    run_script("make_models.py", folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -95,6 +95,9 @@ class FakeModels(Models):
         super().__init__(settings)
         self._fakes = fakes
 
+    def bulk_embedder(self, name, *, gpu):
+        return super().bulk_embedder(name, gpu=False)
+
     def choose_embedder(self, named):
         return named or "fake/embedder"
 

@@ -158,6 +158,16 @@ def test_the_named_report_and_the_asked_column_alone_reach_the_model(ask, fakes)
     assert (answer.citations[0].quote, answer.notes) == ("| Rent | 302,578 | 300,578 |", ())
 
 
+def test_a_row_that_is_labelled_by_a_year_keeps_its_label(ask, fakes):
+    ask({"ducks.csv": "Year,Fresh,Salt\n2018,135,70\n2019,120,80\n"}, "How many fresh in 2019?", always=True)
+    assert "Year: 2019 — Fresh: 120" in fakes.generator.shown
+
+
+def test_a_name_with_a_digit_meets_its_file(indexed):
+    files = {f"{name}_{year}.md": report(year, 5000 + n) for n, (name, year) in enumerate([("3K", 2018), ("7Z", 2018)])}
+    assert indexed(files).search("What was 7Z's rent in FY2018?").hits[0].path.name == "7Z_2018.md"
+
+
 def test_the_next_columns_figure_is_not_supported(ask):
     assert ask(REPORTS, "What was Acme Tools's rent in 2018?", "Rent in 2018 was 300,578.").declined
 

@@ -18,17 +18,10 @@ from rag_cli.models.engine import Engine, Slot
 from rag_cli.models.generator import LocalGenerator
 from rag_cli.models.interfaces import Message, Prompt, Sampling
 from rag_cli.models.shelf import CHOICES, Shelf
-from tests.conftest import run_script, write
+from tests.conftest import write
 
 TURNS = "{% for m in messages %}<|s|>{{ m.role }}:{{ m.content }}<|e|>{% endfor %}"
 CHAT = (Message("system", "Be brief."), Message("user", "Hello"))
-
-
-@pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models")
-    run_script("make_models.py", folder)
-    return folder
 
 
 @pytest.fixture(scope="module")

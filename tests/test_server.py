@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from rag_cli.models.loader import Models
+from tests.conftest import free_port
 from tests.fakes import FakeModels
 
 ASKED = "Within how many days may goods be returned?"
@@ -58,11 +59,6 @@ def server(indexed, monkeypatch):
         yield fake
         fake.done.set()
         fake.shutdown()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def test_a_servers_answer_is_checked_and_cited(server, rag, monkeypatch):

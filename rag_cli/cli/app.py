@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rag_cli.cli import ask, doctor, evaluate, index, inspect, models, search, serve
+from rag_cli.cli import ask, doctor, evaluate, index, inspect, models, search, serve, train
 from rag_cli.cli.options import group
 
 app = group("Ask questions of local documents, and get answers that cite their page or line.", completion=True)
@@ -20,6 +20,7 @@ app.command()(ask.quiz)
 app.command()(index.init)
 app.add_typer(index_app, name="index")
 app.command("eval")(evaluate.evaluate)
+app.command()(train.train)
 app.command()(serve.mcp)
 app.command()(doctor.doctor)
 app.add_typer(models.app, name="models")

@@ -46,7 +46,7 @@ def evaluate(
     """Measure retrieval and answers on a question set. A stopped run resumes when it is started again."""
     from rag_cli.evaluate.run import run
     from rag_cli.evaluate.summary import summarize
-    from rag_cli.evaluate.trial import prepare
+    from rag_cli.evaluate.trial import joined, read
     from rag_cli.evaluate.variants import Variant
     from rag_cli.settings import AskOptions, Settings
 
@@ -58,7 +58,7 @@ def evaluate(
     variants = [replace(base.changed(f"decode={name}"), name=name) for name in decode or ()] or [base]
     variants += map(variants[0].changed, compare or ())
     with progress_bar() as progress:
-        trial = prepare(source, index, settings, split=split, limit=n, progress=progress)
+        trial = joined(source, read(source, split)[:n], index, settings, progress)
         results = run(trial, variants, retrieval_only=retrieval_only, progress=progress)
     out = out or trial.index / "eval" / "results.jsonl"
     out.write_text("".join(json.dumps(row) + "\n" for rows in results for row in rows), encoding="utf-8")

@@ -4,7 +4,7 @@ import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -31,6 +31,7 @@ Globs = list[str] | None
 NoEmbed = Annotated[bool, Option("--no-embed", help="Index keywords only; a later run adds the vectors.")]
 Strict = Annotated[bool, Option("--strict", help="Exit with 2 if a file was skipped.")]
 ChunkWords = Annotated[int | None, Option(metavar="N", help="The most words in a chunk. Default: 300.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Embed on this Ray cluster. The text travels to it.")]
 LONG_JOB_HOURS = 1.0
 FOLDED_PAST = 10
 
@@ -61,6 +62,7 @@ def add(
     chunk_words: ChunkWords = None,
     strict: Strict = False,
     wait: o.Wait = False,
+    ray: Ray = None,
     threads: o.Threads = None,
     index: o.IndexDir = None,
     as_json: o.Json = False,
@@ -86,7 +88,7 @@ def add(
             _confirm(plan, embed=not no_embed)
     if index is None and folder.parent in Path.cwd().parents:
         log.info("Adding to the index in %s. `rag init` makes one here.", folder)
-    with o.open_index(folder, create=True, threads=threads) as opened, progress_bar() as progress:
+    with o.open_index(folder, create=True, threads=threads, ray=ray) as opened, progress_bar() as progress:
         given |= {"embedder": embedder, "chunk_words": chunk_words}
         report = opened.add(paths, embed=not no_embed, wait=wait, progress=progress, **given)
     _print_report(report, as_json=as_json, quiet=quiet, strict=strict)
@@ -96,6 +98,7 @@ def update(
     no_embed: NoEmbed = False,
     strict: Strict = False,
     wait: o.Wait = False,
+    ray: Ray = None,
     threads: o.Threads = None,
     index: o.IndexDir = None,
     as_json: o.Json = False,
@@ -104,7 +107,7 @@ def update(
 ) -> None:
     """Bring every added path up to date."""
     set_volume(quiet=quiet, verbose=verbose)
-    with o.open_index(index, threads=threads) as opened, progress_bar() as progress:
+    with o.open_index(index, threads=threads, ray=ray) as opened, progress_bar() as progress:
         report = opened.update(embed=not no_embed, wait=wait, progress=progress)
     _print_report(report, as_json=as_json, quiet=quiet, strict=strict)
 
@@ -139,9 +142,14 @@ def remove(
 def rebuild(
     embedder: o.Embedder = None,
     chunk_words: ChunkWords = None,
+    ann: Annotated[
+        Literal["auto", "on", "off"] | None,
+        Option(help="Whether the vector index is approximate. Given alone, it embeds nothing again."),
+    ] = None,
     no_embed: NoEmbed = False,
     strict: Strict = False,
     wait: o.Wait = False,
+    ray: Ray = None,
     threads: o.Threads = None,
     index: o.IndexDir = None,
     as_json: o.Json = False,
@@ -150,9 +158,9 @@ def rebuild(
 ) -> None:
     """Read and embed everything again, with another embedder or chunk size if one is given."""
     set_volume(quiet=quiet, verbose=verbose)
-    with o.open_index(index, threads=threads) as opened, progress_bar() as progress:
+    with o.open_index(index, threads=threads, ray=ray) as opened, progress_bar() as progress:
         report = opened.rebuild(
-            embedder=embedder, chunk_words=chunk_words, embed=not no_embed, wait=wait, progress=progress
+            embedder=embedder, chunk_words=chunk_words, ann=ann, embed=not no_embed, wait=wait, progress=progress
         )
     _print_report(report, as_json=as_json, quiet=quiet, strict=strict)
 

@@ -42,6 +42,7 @@ Model = Annotated[
 ]
 Embedder = Annotated[str | None, Option(metavar="NAME", help="A sentence-transformers model or folder.")]
 Reranker = Annotated[str | None, Option(metavar="NAME", help="A cross-encoder model or folder.")]
+Adapter = Annotated[Path | None, Option(metavar="DIR", help="An adapter that `rag train` made.")]
 GpuLayers = Annotated[
     int | None, Option(min=-1, metavar="N", help="Layers on the GPU. Default: all, where the build has one.")
 ]
@@ -52,6 +53,7 @@ def model_flags(
     server: Annotated[
         str | None, Option(metavar="URL", help="Answer through this OpenAI-compatible server, with its --model.")
     ] = None,
+    adapter: Adapter = None,
     reranker: Reranker = None,
     threshold: Annotated[float | None, Option(metavar="SCORE", help="Decline where the evidence scores less.")] = None,
     gpu_layers: GpuLayers = None,

@@ -101,12 +101,13 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     stages: list[str] = []
 
     def advance(stage: str, done: int, total: int) -> None:
-        if stages[-1:] != [stage]:
-            stages.append(stage)
-            note = " (you can already search)" if stage == "embedding" else ""
-            bar.reset(task, description=stage.capitalize() + note, total=total, completed=done)
+        name = stage.partition(":")[0]  # What follows a colon may change within a stage.
+        if stages[-1:] != [name]:
+            stages.append(name)
+            bar.reset(task, total=total, completed=done)
             bar.start()
-        bar.update(task, completed=done)
+        note = " (you can already search)" if stage == "embedding" else ""
+        bar.update(task, description=stage.capitalize() + note, total=total, completed=done)
 
     try:
         yield advance

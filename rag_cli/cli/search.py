@@ -20,6 +20,7 @@ def search(
         bool, Option("--all", help='Every chunk that holds all the words and "exact phrases", in file order.')
     ] = False,
     batch: o.Batch = False,
+    adapter: o.Adapter = None,
     reranker: o.Reranker = None,
     threads: o.Threads = None,
     index: o.IndexDir = None,
@@ -32,7 +33,7 @@ def search(
     from rag_cli.serialize import results_json
 
     set_volume(quiet=quiet, verbose=verbose)
-    with o.open_index(index, reranker=reranker, threads=threads) as opened:
+    with o.open_index(index, adapter=adapter, reranker=reranker, threads=threads) as opened:
 
         def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
             results = opened.search(text, k=k, within=places, mode=mode, rerank=rerank, files=files, every=every)

@@ -20,10 +20,8 @@ class Trial:
     """Their grades are keyed by the indexed files' paths."""
 
 
-def prepare(
-    source: Path, index: Path | None, settings: Settings, *, split: str, limit: int | None, progress: Progress
-) -> Trial:
-    examples = (read_beir(source, split) if source.is_dir() else read_own(source))[:limit]
+def read(source: Path, split: str) -> list[Example]:
+    examples = read_beir(source, split) if source.is_dir() else read_own(source)
     if not examples:
         raise RagError(f"{source} holds no questions.")
     for example in examples:
@@ -31,6 +29,10 @@ def prepare(
             parse(example.question)
         except RagError as error:
             raise RagError(f"{example.where}: {error}") from None
+    return examples
+
+
+def joined(source: Path, examples: list[Example], index: Path | None, settings: Settings, progress: Progress) -> Trial:
     return _beir(source, examples, settings, progress) if source.is_dir() else _own(source, examples, index, settings)
 
 

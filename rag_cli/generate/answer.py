@@ -10,6 +10,7 @@ from rag_cli.generate.decode import Decoder, Draft
 from rag_cli.generate.forms import Form, form_for
 from rag_cli.generate.prompt import Prompter
 from rag_cli.generate.review import Review, sentences_of
+from rag_cli.generate.trim import trimmed
 from rag_cli.ingest.embed import similarity
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Claim, Token
@@ -58,7 +59,7 @@ class _Writing:
 
     def complete(self, answer: Answer, on_claim: Callable[[Claim], None]) -> Answer:
         generator, options = self.models.generator(), self.options
-        form = form_for(self.question, short=options.short)
+        form = form_for(self.question, short=options.short, adapted=bool(self.models.lora))
         opening = "No," if generator.takes_opening and self._is_denied() else ""
         prompter = Prompter(self.question, form, generator, options.budget, options.max_tokens, opening)
         decoder = Decoder(generator, prompter, form, options)
@@ -102,7 +103,8 @@ class _Writing:
         claims: list[Claim] = []
         told, stands = 0, self.options.always or not grounded
         verdict_only = self.options.short and self.question.kind == "yes_no"
-        for gap, sentence in sentences_of(pieces, form, verdict_only=verdict_only):
+        for gap, written in sentences_of(pieces, form, verdict_only=verdict_only):
+            sentence = trimmed(written, self.question.core) if form.trims else written
             claims.append(review.claim(gap, sentence) if grounded else Claim(sentence, (), False, gap=gap))
             if stands := stands or claims[-1].supported:
                 for claim in claims[told:]:

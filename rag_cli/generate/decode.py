@@ -86,7 +86,7 @@ class Decoder:
 
     def _sampling(self, read: Sequence[Fitted]) -> Sampling:
         most = min(fitted.max_tokens for fitted in read)
-        return Sampling(most, self._options.temperature, self._options.seed, self._form.bonus)
+        return Sampling(most, self._options.temperature, self._options.seed, self._form.lean)
 
     def _streams(self, read: Sequence[Fitted], width: int, *, watch: bool = False) -> tuple[Streams, Sampling]:
         prompts, sampling = [fitted.prompt for fitted in read], self._sampling(read)

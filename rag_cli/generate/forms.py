@@ -1,11 +1,12 @@
 """The form of an answer for each kind of question, as forms.toml gives it."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from rag_cli.models.interfaces import Lean
 from rag_cli.retrieve.question import Question
 
 
@@ -26,12 +27,17 @@ class Form:
     """Where to stop a model that would go on."""
     in_order: bool = False
     """The evidence is a sequence, to be shown as it stands."""
-    bonus: float = 0.0
-    """Added to the logits of the evidence's tokens."""
+    lean: Lean = Lean()
+    adapted: bool = False
+    trims: bool = False
+    """A long sentence is ended once it has answered."""
 
 
-def form_for(question: Question, *, short: bool) -> Form:
-    return forms()["short" if short and question.kind != "yes_no" else question.kind]
+def form_for(question: Question, *, short: bool, adapted: bool = False) -> Form:
+    """An adapter has learned the two forms for a fact, and needs no worked examples of them."""
+    kind = "short" if short and question.kind != "yes_no" else question.kind
+    form = forms()[kind]
+    return replace(form, examples=(), adapted=True) if adapted and kind in ("fact", "short") else form
 
 
 @cache
@@ -39,4 +45,5 @@ def forms() -> dict[str, Form]:
     tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     for table in tables.values():
         table["examples"] = tuple(Example(**example) for example in table["examples"])
+        table["lean"] = Lean(**table["lean"])
     return {kind: Form(**table) for kind, table in tables.items()}

@@ -9,6 +9,7 @@ from rag_cli.generate.forms import Example, Form
 from rag_cli.models.interfaces import Generator, Message, Prompt
 from rag_cli.records import Evidence
 from rag_cli.retrieve.question import Question
+from rag_cli.text.terms import is_function_word, terms, words
 
 NO_TEXT = "There is no text this time, so answer from what you know."
 
@@ -68,7 +69,10 @@ class Prompter:
         return replace(prompt, evidence=tuple(unit.text for unit in evidence))
 
     def _fitted(self, prompt: Prompt, evidence: list[Evidence]) -> Fitted:
-        prompt = replace(prompt, opening=self.opening)
+        asked, shown = set(terms(self.question.text)), words(" ".join(prompt.evidence))
+        echoes = tuple(word for word in shown if not is_function_word(word) and asked.issuperset(terms(word)))
+        best = len(evidence) if self.form.in_order or self.form.sentences != 1 else 1
+        prompt = replace(prompt, opening=self.opening, best=best, echoes=echoes)
         if (tokens := self.generator.count(prompt)) >= (window := self.generator.window):
             raise self._too_long(tokens)
         return Fitted(prompt, evidence, tokens, min(self.max_tokens or self.form.max_tokens, window - tokens))
@@ -84,7 +88,7 @@ def conversation(form: Form, examples: Sequence[Example], text: str, question: s
     messages = [Message("system", form.instructions)]
     for example in examples:
         messages += [_turn(example.text, example.question), Message("assistant", example.answer)]
-    return Prompt((*messages, _turn(text, question)))
+    return Prompt((*messages, _turn(text, question)), adapted=form.adapted)
 
 
 def _turn(text: str, question: str) -> Message:

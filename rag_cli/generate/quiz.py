@@ -47,7 +47,7 @@ def quiz(view: View, text: str, models: Models, within: tuple[str, ...], *, expl
     generator, form = models.generator(), forms()["quiz"]
     prompter = Prompter(replace(topic, text=f"What is a clue for {topic.text}?"), form, generator)
     read = [prompter.fit([[fact]]) for fact in facts]
-    streams = generator.streams([f.prompt for f in read], Sampling(form.max_tokens, bonus=form.bonus), width=1)
+    streams = generator.streams([f.prompt for f in read], Sampling(form.max_tokens, lean=form.lean), width=1)
     writer = _Writer(streams, len(facts), giveaways(topic, facts))
     review = Review(topic, facts, partial(similarity, view, models), seek_rivals=False)
     claims, choices = _clauses(writer, review)

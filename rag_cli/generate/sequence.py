@@ -35,7 +35,7 @@ def rag_sequence(
     def joint(y: Tokens) -> NDArray[np.float32]:
         """log p(z|x) p(y≤ᵢ | x, z), as passages by i."""
         logprobs = np.array([known.get((z, y), [-np.inf] * len(y)) for z in range(k)], np.float32)
-        return log_prior[:, None] + logprobs.cumsum(axis=1)
+        return np.asarray(log_prior[:, None] + logprobs.cumsum(axis=1))
 
     best = max(candidates, key=lambda y: float(logsumexp(joint(y))[-1]))
     marginal = logsumexp(joint(best))

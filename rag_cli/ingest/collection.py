@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from rag_cli.errors import RagError
 from rag_cli.ingest.embed import Progress
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 CHUNK_WORDS = 300
 MIN_CHUNK_WORDS = 20
+Ann = Literal["auto", "on", "off"]
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
 
@@ -136,13 +137,23 @@ class Collection:
         *,
         embedder: str | None = None,
         chunk_words: int | None = None,
+        ann: Ann | None = None,
         embed: bool = True,
         wait: bool = False,
         progress: Progress = quietly,
     ) -> Report:
-        """Read and embed everything again. A file that cannot be read now keeps its text."""
+        """Read and embed everything again. A file that cannot be read now keeps its text.
+
+        With `ann` alone, only the vector index is built again, from the vectors that there are.
+        """
+        if ann not in (None, *get_args(Ann)):
+            raise RagError(f"ann is {ann}; it must be auto, on or off.")
         with self._store.writing(wait=wait):
-            self._set_recipe(embedder or self._catalog.get("embedder"), chunk_words or self._catalog.get("chunk_words"))
+            catalog = self._catalog
+            if embedder or chunk_words or not ann:
+                self._set_recipe(embedder or catalog.get("embedder"), chunk_words or catalog.get("chunk_words"))
+            with catalog.transaction():
+                catalog.set(ann=ann or catalog.get("ann"))
             plan = self._survey(self._catalog.roots(), None)
             return sync(self._store, plan, self._models, embed=embed, progress=progress)
 

@@ -1,6 +1,8 @@
 """Gives a vector to every chunk that lacks one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import Any
 
 from rag_cli.errors import ModelError
 from rag_cli.models.interfaces import Embedder
@@ -10,9 +12,14 @@ from rag_cli.store.catalog import Catalog
 from rag_cli.store.store import Store, View
 
 BATCH = 64
+GPU_FROM = 2000
+"""Fewer chunks are embedded on the CPU in the time that torch takes to start."""
 PROBE = "The index remembers the vector of this sentence."
 SAME_MODEL = 0.95
 
+Batch = dict[bytes, str]
+Encoded = tuple[Batch, Any]
+"""With a row of vectors."""
 Progress = Callable[[str, int, int], None]
 """Called with the stage ("reading", in bytes, or "embedding", in chunks), the work done and its total."""
 
@@ -45,12 +52,25 @@ def embed_pending(store: Store, models: Models, progress: Progress) -> int:
     if not catalog.get("probe"):
         with catalog.transaction():
             catalog.set(probe=embedder.embed([PROBE]).astype("<f2").tobytes())
-    while batch := catalog.pending(BATCH):
+    with closing(_encode(catalog, models, total)) as results:
         progress("embedding", done, total)
-        vectors = embedder.embed(list(batch.values())).astype("<f2")
-        with catalog.transaction():
-            done += sum(catalog.put_vector(key, row.tobytes()) for key, row in zip(batch, vectors, strict=True))
-        before, encoded = encoded, encoded + len(batch)
-        if before // vector_files.MAX_UNFOLDED != encoded // vector_files.MAX_UNFOLDED:
-            vector_files.compact(store.folder, catalog, lazily=True)
+        for batch, vectors in results:
+            with catalog.transaction():
+                rows = zip(batch, vectors.astype("<f2"), strict=True)
+                done += sum(catalog.put_vector(key, row.tobytes()) for key, row in rows)
+            progress("embedding", done, total)
+            before, encoded = encoded, encoded + len(batch)
+            if before // vector_files.MAX_UNFOLDED != encoded // vector_files.MAX_UNFOLDED:
+                vector_files.compact(store.folder, catalog, lazily=True)
     return encoded
+
+
+def _encode(catalog: Catalog, models: Models, total: int) -> Generator[Encoded, None, None]:
+    name = catalog.get("embedder")
+    if address := models.settings.ray:
+        from rag_cli.ingest.cluster import encode_on_cluster
+
+        yield from encode_on_cluster(address, models.shelf.get("embedder", name), catalog.pending(BATCH))
+    else:
+        with models.bulk_embedder(name, gpu=total >= GPU_FROM) as embedder:
+            yield from ((batch, embedder.embed(list(batch.values()))) for batch in catalog.pending(BATCH))

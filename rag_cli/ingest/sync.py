@@ -43,6 +43,10 @@ class Report:
 def sync(store: Store, plan: Survey, models: Models, *, embed: bool, progress: Progress) -> Report:
     """Needs the writer's lock. It may be stopped anywhere; the next run carries on."""
     catalog = store.catalog
+    if embed and (address := models.settings.ray):
+        from rag_cli.ingest.cluster import require_cluster
+
+        require_cluster(address)
     with catalog.transaction():
         for path in plan.gone:
             catalog.remove_document(path)

@@ -1,6 +1,7 @@
 """Runs a compiled embedder or reranker."""
 
 import json
+import logging
 import os
 import subprocess
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from numpy.typing import NDArray
 
 from rag_cli.errors import ModelError
 from rag_cli.models.shelf import child_command
+
+log = logging.getLogger(__name__)
 
 Input = str | tuple[str, str]
 
@@ -47,6 +50,9 @@ class OnnxRuntime:
     def run(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
         return np.stack(list(self._pool.map(self._run_one, inputs)))
 
+    def overflows(self, text: Input) -> bool:
+        return bool(self._tokenizer.encode(text).overflowing)
+
     def _run_one(self, text: Input) -> NDArray[np.float32]:
         if not isinstance(text, str):
             return self._run_tokens(self._tokenizer.encode(*text))
@@ -68,13 +74,15 @@ class OnnxRuntime:
 class TorchRuntime:
     """The near end of torch_runtime.py, which starts on first use."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, device: str = "any") -> None:
+        self._folder, self._device = folder, device
         self._child: subprocess.Popen[str] | None = None
 
     def run(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
         self._child = self._child or subprocess.Popen(
-            child_command("torch_runtime", "embedder" if isinstance(inputs[0], str) else "reranker", self._folder),
+            child_command(
+                "torch_runtime", "embedder" if isinstance(inputs[0], str) else "reranker", self._folder, self._device
+            ),
             env=os.environ | {"HF_HUB_OFFLINE": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -86,9 +94,12 @@ class TorchRuntime:
         try:
             self._child.stdin.write(json.dumps(list(inputs)) + "\n")
             self._child.stdin.flush()
-            return np.array(json.loads(self._child.stdout.readline()), np.float32)
+            reply = json.loads(self._child.stdout.readline())
         except (OSError, ValueError):
-            raise ModelError(f"sentence-transformers stopped while running {self._folder}.") from None
+            reply = "it stopped"
+        if isinstance(reply, str):
+            raise ModelError(f"sentence-transformers cannot run {self._folder}: {reply}.")
+        return np.array(reply, np.float32)
 
     def close(self) -> None:
         if self._child:
@@ -96,11 +107,38 @@ class TorchRuntime:
                 self._child.kill()
 
 
+class GpuRuntime:
+    """torch on the GPU for as long as that works, and the compiled graph after that."""
+
+    def __init__(self, gpu: TorchRuntime, cpu: OnnxRuntime) -> None:
+        self._gpu, self._cpu, self._works = gpu, cpu, True
+
+    def run(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
+        if not self._works:
+            return self._cpu.run(inputs)
+        try:
+            rows = self._gpu.run(inputs)
+        except ModelError as error:
+            log.warning("Embedding goes on without the GPU: %s", str(error).rpartition(": ")[2])
+            self._works = False
+            return self.run(inputs)
+        if long := [n for n, text in enumerate(inputs) if self._cpu.overflows(text)]:  # torch has cut these off.
+            rows[long] = self._cpu.run([inputs[n] for n in long])
+        return rows
+
+    def close(self) -> None:
+        self._gpu.close()
+        self._cpu.close()
+
+
+Runtime = OnnxRuntime | TorchRuntime | GpuRuntime
+
+
 @dataclass(frozen=True)
 class Encoder:
     """An embedder or a reranker, whichever its graph is."""
 
-    runtime: OnnxRuntime | TorchRuntime
+    runtime: Runtime
     query_prompt: str
     document_prompt: str
     multilingual: bool
@@ -117,13 +155,14 @@ class Encoder:
         self.runtime.close()
 
 
-def open_encoder(folder: Path, *, threads: int) -> Encoder:
+def open_encoder(folder: Path, *, threads: int, gpu: bool = False) -> Encoder:
     try:
         manifest = json.loads((folder / "manifest.json").read_text())
         if manifest["runtime"] == "torch":
-            runtime: OnnxRuntime | TorchRuntime = TorchRuntime(folder / "torch")
+            runtime: Runtime = TorchRuntime(folder / "torch")
         else:
             runtime = OnnxRuntime(folder, manifest["max_tokens"], threads)
+            runtime = GpuRuntime(TorchRuntime(folder / "torch", "gpu"), runtime) if gpu else runtime
     except Exception as error:  # ONNX Runtime and tokenizers raise bare exceptions.
         raise ModelError(f"The prepared model in {folder} is damaged ({error}). Delete that folder.") from error
     return Encoder(runtime, manifest["query_prompt"], manifest["document_prompt"], manifest["multilingual"])

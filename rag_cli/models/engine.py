@@ -58,7 +58,9 @@ class Room(NamedTuple):
 class Engine:
     """A loaded model and one context. Close it; nothing is left to a destructor."""
 
-    def __init__(self, path: Path, *, window: int, threads: int, gpu_layers: int | None) -> None:
+    def __init__(
+        self, path: Path, *, window: int, threads: int, gpu_layers: int | None, lora: Path | None = None
+    ) -> None:
         self.path, self.window, self._threads = path, window, threads
         self._model: Any = None
         self._context: Any = None
@@ -76,6 +78,16 @@ class Engine:
         self.size = llama.llama_vocab_n_tokens(self._vocabulary)
         self.layers, self.heads = llama.llama_model_n_layer(self._model), llama.llama_model_n_head(self._model)
         self.can_rewind = not (llama.llama_model_is_recurrent(self._model) or llama.llama_model_is_hybrid(self._model))
+        self.lora, self._lora = lora, lora and llama.llama_adapter_lora_init(self._model, os.fsencode(lora))
+        if lora and not self._lora:
+            self.close()
+            raise ModelError(f"llama.cpp cannot load the adapter {lora}: {_cause()}. Train it again.")
+
+    def adapt(self, on: bool) -> None:
+        """Turn the adapter on or off for what is evaluated from now on."""
+        if self._lora:
+            adapters, scales = (llama.llama_adapter_lora_p_ctypes * 1)(self._lora), (ctypes.c_float * 1)(1.0)
+            llama.llama_set_adapters_lora(self._context, adapters, int(on), scales)
 
     def _load(self, gpu_layers: int) -> bool:
         _errors.clear()

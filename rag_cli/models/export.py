@@ -43,9 +43,11 @@ class Graph(torch.nn.Module):  # type: ignore[misc]
         return self.model(dict(zip(self.names, inputs, strict=True)))[self.output]
 
 
-def compile_encoder(role: str, source: Path, out: Path) -> None:
+def compile_encoder(role: str, source: Path, out: Path, *, keep_weights: bool = True) -> None:
     model = load(role, source, device="cpu")
     model.tokenizer.backend_tokenizer.save(str(out / "tokenizer.json"))
+    if role == "embedder" and keep_weights:  # For a GPU, and for training.
+        model.save(str(out / "torch"), create_model_card=False)
     prompts = model.prompts
     manifest = {
         "max_tokens": min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS),

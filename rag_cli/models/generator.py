@@ -16,9 +16,10 @@ from typing import TYPE_CHECKING
 
 import llama_cpp
 
+from rag_cli.models.copying import Copying
 from rag_cli.models.engine import Engine, Room, Slot
 from rag_cli.models.interfaces import Message, Prompt, Sampling, Streams
-from rag_cli.models.logits import Noise, bias, logsumexp, utf8_decoder
+from rag_cli.models.logits import Noise, logsumexp, utf8_decoder
 from rag_cli.models.template import ChatTemplate
 from rag_cli.records import Token
 from rag_cli.text.runs import shared_start
@@ -26,7 +27,7 @@ from rag_cli.text.runs import shared_start
 if TYPE_CHECKING:
     from rag_cli.models.probe import Probe
 
-DRAFT = (0, 1, 3, 7)
+DRAFT = (0, 2, 5, 9)
 """How many tokens to propose after a match of 0, 1, 2, and 3 or more tokens."""
 KEPT_STATES = 12
 
@@ -37,7 +38,7 @@ class LocalGenerator:
     def __init__(self, engine: Engine, states: Path) -> None:
         self.engine = engine
         self._states = states
-        self._held: list[int] = []
+        self._held: Path | None = None
         try:
             self._template = ChatTemplate(engine.template, engine.marks, engine.path.name)
         except BaseException:
@@ -67,13 +68,14 @@ class LocalGenerator:
         self._make_room(engine.room._replace(watcher=None))
         done = fixed = self._resume(prompt, [tokens])
         limit = min(self.window, len(tokens) + sampling.max_tokens)
-        favour, noise, decoder = bias(engine, prompt, sampling.bonus), Noise(sampling), utf8_decoder()
+        copying, noise, decoder = Copying(engine, prompt, sampling.lean), Noise(sampling), utf8_decoder()
+        start = len(tokens)
         while len(tokens) < limit:
             draft = propose(tokens[fixed:])[: limit - len(tokens) - 1] if engine.can_rewind else []
             fresh = enumerate([*tokens[done:], *draft], done)
             rows = engine.evaluate([Slot(token, at, wanted=at >= len(tokens) - 1) for at, token in fresh])
             for logits, proposed in zip(rows, [*draft, None], strict=True):
-                token = int(noise(logits + favour).argmax())
+                token = int(noise(copying(logits, tokens[start:])).argmax())
                 if engine.ends(token):
                     return
                 tokens.append(token)
@@ -91,7 +93,7 @@ class LocalGenerator:
         room = room_for(self.engine, encoded, len(self._fixed(prompts[0], encoded)), width, sampling.max_tokens)
         self._make_room(room._replace(watcher=self._probe.watcher if watch else None))
         fixed = self._resume(prompts[0], encoded)
-        return LocalStreams(self.engine, prompts, encoded, fixed, sampling.bonus, self._probe)
+        return LocalStreams(self.engine, prompts, encoded, fixed, sampling.lean, self._probe)
 
     @cached_property
     def _probe(self) -> "Probe":
@@ -101,7 +103,7 @@ class LocalGenerator:
 
     def _make_room(self, room: Room) -> None:
         if room != self.engine.room:
-            self._held = []
+            self._held = None
             self.engine.reopen(room)
 
     def _fixed(self, prompt: Prompt, encoded: Sequence[list[int]]) -> list[int]:
@@ -112,24 +114,26 @@ class LocalGenerator:
     def _resume(self, prompt: Prompt, encoded: Sequence[list[int]]) -> int:
         """Make the cache hold that start alone, as sequence 0 and in its first cells. Give its length."""
         fixed = self._fixed(prompt, encoded)
-        if fixed and fixed == self._held and self.engine.can_rewind:
+        files = (self.engine.path, self.engine.lora) if prompt.adapted else (self.engine.path,)
+        file = self._state_file(files, fixed)
+        self.engine.adapt(prompt.adapted)
+        if file == self._held and self.engine.can_rewind:
             for sequence in range(self.engine.room.sequences):
                 self.engine.rewind(0 if sequence else len(fixed), sequence)
             return len(fixed)
-        self._held = []
+        self._held = None
         self.engine.clear()
-        file = self._state_file(fixed)
         if not self._restore(file):
             self.engine.clear()
             self.engine.evaluate([Slot(token, at) for at, token in enumerate(fixed)])
             with suppress(OSError):  # A cache that cannot be written only costs time.
                 self._save(file)
-        self._held = fixed
+        self._held = file
         return len(fixed)
 
-    def _state_file(self, tokens: list[int]) -> Path:
-        stat = self.engine.path.stat()
-        identity = (self.engine.path, stat.st_size, stat.st_mtime_ns, llama_cpp.__version__, tokens)
+    def _state_file(self, files: Sequence[Path | None], tokens: list[int]) -> Path:
+        weights = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file]
+        identity = (weights, llama_cpp.__version__, tokens)
         return self._states / hashlib.sha256(ascii(identity).encode()).hexdigest()[:24]
 
     def _restore(self, file: Path) -> bool:

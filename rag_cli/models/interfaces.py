@@ -58,7 +58,29 @@ class Prompt:
     opening: str = ""
     """Words that the reply is made to start with. They are not streamed back."""
     evidence: tuple[str, ...] = ()
-    """The stretches of the last message that are taken from documents."""
+    """The stretches of the last message that are taken from documents, best first."""
+    adapted: bool = False
+    """It is of a kind that the adapter was trained on. For any other, the adapter is off."""
+    best: int = 1
+    """How many of those stretches are as good as the first."""
+    echoes: tuple[str, ...] = ()
+    """The evidence's words that the question has too."""
+
+
+@dataclass(frozen=True)
+class Lean:
+    """What is added to a token's logit, for a local model. See copying.py."""
+
+    word: float = 0.0
+    """It is in the evidence, or ends the reply."""
+    run: float = 0.0
+    """It carries on a stretch of the evidence."""
+    start: float = 0.0
+    """It is the reply's first, and is in the best evidence."""
+    end: float = 0.0
+    """It ends the reply."""
+    echo: float = 0.0
+    """Taken off a first token that repeats the question."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +88,7 @@ class Sampling:
     max_tokens: int
     temperature: float = 0.0
     seed: int = 0
-    bonus: float = 0.0
-    """Added to the logits of the evidence's tokens."""
+    lean: Lean = Lean()
 
 
 class Streams(Protocol):

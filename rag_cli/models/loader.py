@@ -1,13 +1,15 @@
 """The models of one session, each chosen and loaded when it is first needed."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rag_cli.errors import ModelError
+from rag_cli.models.adapter import Adapter
 from rag_cli.models.interfaces import Embedder, Generator, Reranker, Ruler
 from rag_cli.models.shelf import Role, Shelf
 from rag_cli.settings import Settings
@@ -27,7 +29,21 @@ class Models:
     def generator_name(self) -> str:
         if self.settings.server:
             return self._server.model
-        return self.shelf.choose("generator", self.settings.model)
+        return self.shelf.choose("generator", self.settings.model or (self._adapter and self._adapter.generator))
+
+    @cached_property
+    def _adapter(self) -> Adapter | None:
+        return Adapter.open(Path(self.settings.adapter)) if self.settings.adapter else None
+
+    @property
+    def lora(self) -> Path | None:
+        if self._adapter and self._adapter.generator:
+            self.require_logits("An adapter")
+        return self._adapter and self._adapter.lora_for(self.generator_name)
+
+    def trained_query_encoder(self, embedder: str) -> Embedder | None:
+        folder = self._adapter and self._adapter.encoder_for(embedder)
+        return self._start("embedder", str(folder), self._open_encoder, folder).result() if folder else None
 
     @cached_property
     def reranker_name(self) -> str:
@@ -49,6 +65,17 @@ class Models:
         embedder: Embedder = self._start("embedder", name, self._open_encoder).result()
         return embedder
 
+    @contextmanager
+    def bulk_embedder(self, name: str, *, gpu: bool) -> Iterator[Embedder]:
+        """With `gpu`, on the GPU where llama.cpp was built for one and the user has not turned it off."""
+        from rag_cli.models.encoders import open_encoder
+
+        if gpu and self.settings.gpu_layers != 0 and _has_gpu():
+            with closing(open_encoder(self.shelf.get("embedder", name), threads=self.settings.cores, gpu=True)) as own:
+                yield own
+        else:
+            yield self.embedder(name)
+
     def reranker(self) -> Reranker:
         reranker: Reranker = self._start("reranker", self.reranker_name, self._open_encoder).result()
         return reranker
@@ -61,12 +88,13 @@ class Models:
 
     def warm_generator(self) -> None:
         """Begin to load the generator, while the caller retrieves."""
+        _ = self.lora  # An adapter for another model is refused before that is fetched.
         if not self.settings.server:
             self._start("generator", self.generator_name, self._open_generator)
 
     def require_logits(self, subject: str) -> None:
         if self.settings.server:
-            raise ModelError(f"{subject} reads the model's logits, so it needs a local model. Leave out --server.")
+            raise ModelError(f"{subject} works on the model's logits, so it needs a local model. Leave out --server.")
 
     @cached_property
     def _server(self) -> "Server":
@@ -74,9 +102,9 @@ class Models:
 
         return Server(self.settings)
 
-    def _start(self, role: Role, name: str, load: Callable[[Path], Any]) -> Future[Any]:
+    def _start(self, role: Role, name: str, load: Callable[[Path], Any], path: Path | None = None) -> Future[Any]:
         if (role, name) not in self._loading:
-            self._loading[role, name] = self._pool.submit(load, self.shelf.get(role, name))
+            self._loading[role, name] = self._pool.submit(load, path or self.shelf.get(role, name))
         return self._loading[role, name]
 
     def _open_encoder(self, folder: Path) -> Any:
@@ -89,7 +117,9 @@ class Models:
         from rag_cli.models.generator import LocalGenerator
 
         settings = self.settings
-        engine = Engine(path, window=settings.window, threads=settings.cores, gpu_layers=settings.gpu_layers)
+        engine = Engine(
+            path, window=settings.window, threads=settings.cores, gpu_layers=settings.gpu_layers, lora=self.lora
+        )
         return LocalGenerator(engine, settings.cache / "prompts")
 
     def close(self) -> None:
@@ -99,3 +129,9 @@ class Models:
             _, loading = self._loading.popitem()
             if loading.exception() is None:
                 loading.result().close()
+
+
+def _has_gpu() -> bool:
+    from rag_cli.models.engine import has_gpu
+
+    return has_gpu()

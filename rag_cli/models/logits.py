@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rag_cli.models.interfaces import Prompt, Sampling
+from rag_cli.models.interfaces import Sampling
 
 if TYPE_CHECKING:
-    from rag_cli.models.engine import Engine
     from rag_cli.models.interfaces import Floats
 
 
@@ -21,16 +20,6 @@ def logsumexp(values: "Floats") -> "Floats":
 
 def log_softmax(values: "Floats") -> "Floats":
     return values - logsumexp(values)
-
-
-def bias(engine: "Engine", prompt: Prompt, bonus: float) -> "Floats":
-    """Favours the evidence's own words, which keeps a small model from answering out of its memory."""
-    values = np.zeros(engine.size, np.float32)
-    if words := " ".join(prompt.evidence).split():
-        # A word is another token at the start of a reply than after a space.
-        values[engine.tokenize(f" {' '.join(words)}\n" + "\n".join(words))] = bonus
-        values[engine.tokenize(engine.marks["eos_token"], special=True)] = bonus
-    return values
 
 
 class Noise:

@@ -87,6 +87,21 @@ class Shelf:
         except ModelError as error:
             raise ModelError(f"{error}. {_supply(role)}") from error
 
+    def weights(self, name: str) -> Path:
+        """A generator's safetensors, which training needs and a prepared model no longer has."""
+        if name.lower().endswith(".gguf") or Path(name).is_file():
+            raise ModelError(
+                f"{name} is a GGUF file, and training needs the safetensors weights that it was made from. Name a "
+                f"Llama-architecture repository or folder with --model, such as {CHOICES['generator'][-1]}."
+            )
+        kept = self.folder("generator", name) / "weights"
+        self.get("generator", name)
+        if (kept / "whole").exists():
+            return kept
+        if (source := _fetch(name, kept)) == kept:
+            (kept / "whole").touch()
+        return source
+
     def has(self, role: Role, name: str) -> bool:
         return self.folder(role, name).is_dir()
 

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_cli.errors import ModelError
+from rag_cli.models.copying import Copying
 from rag_cli.models.engine import Engine, Room, Slot
-from rag_cli.models.interfaces import Prompt, Tokens
-from rag_cli.models.logits import bias, log_softmax
+from rag_cli.models.interfaces import Lean, Prompt, Tokens
+from rag_cli.models.logits import log_softmax
 from rag_cli.models.probe import Probe
 
 MOST_WINDOWS = 4
@@ -45,11 +46,11 @@ class LocalStreams:
         prompts: Sequence[Prompt],
         encoded: Sequence[list[int]],
         shared: int,
-        bonus: float,
+        lean: Lean,
         probe: Probe,
     ) -> None:
         self._engine, self._prompts, self._encoded, self._probe = engine, prompts, encoded, probe
-        self._shared, self._biases = shared, [bias(engine, prompt, bonus) for prompt in prompts]
+        self._shared, self._copying = shared, [Copying(engine, prompt, lean) for prompt in prompts]
         self._free = list(range(len(prompts) + 1, engine.room.sequences))
         self._live: dict[tuple[int, Tokens], int] = {}
         self.ends, self.piece, self.embeddings = engine.ends, engine.piece, probe.embeddings
@@ -73,7 +74,7 @@ class LocalStreams:
             prompt = self._encoded[number]
             slots.append(Slot((reply or prompt)[-1], len(prompt) + len(reply) - 1, sequence, wanted=True))
         rows = dict(zip(distinct, self._engine.evaluate(slots), strict=True))
-        return np.stack([log_softmax(rows[number, reply] + self._biases[number]) for number, reply in replies])
+        return np.stack([log_softmax(self._copying[number](rows[number, reply], reply)) for number, reply in replies])
 
     def _branch(self, replies: list[tuple[int, Tokens]]) -> dict[tuple[int, Tokens], int]:
         """A reply takes over its parent's sequence, or copies it where a sibling has. The rest are freed."""

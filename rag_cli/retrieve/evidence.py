@@ -12,9 +12,10 @@ from rag_cli.retrieve.matching import rarity
 from rag_cli.retrieve.question import Question
 from rag_cli.retrieve.runs import run_around
 from rag_cli.retrieve.search import Hit, passages, with_identity, without_naming
-from rag_cli.retrieve.units import points_back, units_of
+from rag_cli.retrieve.units import label_fit, points_back, units_of
 from rag_cli.store.store import View
-from rag_cli.text.terms import content_terms, terms
+from rag_cli.text.names import years_in
+from rag_cli.text.terms import content_terms, is_unspaced, terms
 
 PASSAGE_MARGIN = 0.6
 """A passage this far behind the best is not read for evidence."""
@@ -23,11 +24,20 @@ SCORED = 16
 SCORED_IN_EACH = 3
 PASSAGE_WEIGHT = 4.0
 COVERAGE_WEIGHT = 4.0
+LABEL_WEIGHT = 4.0
+"""For a row that the question names. The reranker learned on prose, and underrates rows."""
+PERIOD_WEIGHT = 3.0
+"""Against a unit of another year, by its own words or else by its document."""
 MARGIN = 3.5
 MOST = 3
 MOST_INTRODUCED = 12
-UNRANKED_SCALE, UNRANKED_ZERO = 25.0, 0.4
+UNMET_PENALTY, NAME_PENALTY = 4.0, 2.0
+NAMED_BONUS = 2.0
+"""In the very document that is named, the question's words for it count against every passage alike."""
+UNRANKED_SCALE = 25.0
 """Without a reranker, the share of the question that a passage meets is mapped onto the reranker's scale."""
+UNRANKED_ZERO = {False: 0.43, True: 0.31}
+"""Lower for a script without spaces, where many of the question's pairs of characters span two words."""
 
 
 class Ranked(NamedTuple):
@@ -61,7 +71,7 @@ class Selector:
         ranked = self._rank([hit for hit in self._units if hit.via or hit.score >= least], SCORED)
         if not ranked:
             return None
-        best, score = ranked[0], self._confidence(ranked)
+        best, score = ranked[0], self._confidence(ranked[0])
         if kind == "how_to":  # A good passage with steps or commands beats a slightly better one that talks of them.
             best = max(ranked, key=lambda entry: entry.unit.score + MARGIN * _has_steps(entry.unit))
         if kind == "how_to" or (kind == "list" and (best.unit.block.kind == "item" or best.unit.text.endswith(":"))):
@@ -97,13 +107,17 @@ class Selector:
     def _reranks(self) -> bool:
         return self._language == "english" or self._models.reranker().multilingual
 
+    def _rough(self, unit: Evidence, hit: Hit) -> float:
+        score = PASSAGE_WEIGHT * (hit.score - self._top) + COVERAGE_WEIGHT * self._coverage(unit.in_context)
+        score += LABEL_WEIGHT * label_fit(unit, self._asked)
+        if self._named.sure and (years := set(self._question.years)):
+            own = set(years_in(f"{unit.lead} {unit.text}"))
+            score -= PERIOD_WEIGHT * (not own & years if own else 1 - hit.fit)
+        return score
+
     def _rank(self, hits: Sequence[Hit], most: int) -> list[Ranked]:
         """Units by their own score, their words and their passage's score together."""
-        rough = [
-            (PASSAGE_WEIGHT * (hit.score - self._top) + COVERAGE_WEIGHT * self._coverage(unit.in_context), unit, hit)
-            for hit in hits
-            for unit in self._units[hit]
-        ]
+        rough = [(self._rough(unit, hit), unit, hit) for hit in hits for unit in self._units[hit]]
         rough = sorted(rough, key=lambda entry: -entry[0])[:most]
         if self._reranks:
             logits = self._models.reranker().score(self._question.core, [unit.in_context for _, unit, _ in rough])
@@ -115,11 +129,20 @@ class Selector:
         ]
         return sorted(ranked, key=lambda entry: -entry.unit.score)
 
-    def _confidence(self, ranked: Sequence[Ranked]) -> float:
-        best = ranked[0]
+    def _confidence(self, best: Ranked) -> float:
+        """The best unit's score, less a little for what the question has and its passage lacks."""
         if not self._reranks:
-            return UNRANKED_SCALE * (self._coverage(best.hit.stored.text) - UNRANKED_ZERO)
-        return best.logit
+            zero = UNRANKED_ZERO[any(map(is_unspaced, self._weights))]
+            return UNRANKED_SCALE * (self._coverage(best.hit.stored.text) - zero)
+        own, asked = set(terms(best.hit.stored.text)), terms(" ".join(self._question.names))
+        # A word that no document has is more often a slip or a paraphrase than a sign of another subject.
+        known = {term: weight for term, weight in self._weights.items() if self._view.keywords.frequency(term)}
+        unmet = sum(weight for term, weight in known.items() if term not in own) / (sum(known.values()) or 1)
+        lacks_name = any(term in self._weights and term not in own for term in asked)
+        vouched = NAMED_BONUS * (self._named.sure and best.hit.fit == 1) + LABEL_WEIGHT / 2 * label_fit(
+            best.unit, self._asked
+        )
+        return best.logit + vouched - UNMET_PENALTY * unmet - NAME_PENALTY * lacks_name
 
     def _with_context(self, entry: Ranked) -> list[Evidence]:
         unit, units = entry.unit, self._units[entry.hit]

@@ -57,12 +57,15 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
     groups = selection.groups
     evidence = [unit for group in groups for unit in group]
     doubt = mismatch(view, question, named, evidence) if question.kind != "comparison" else None
-    threshold = THRESHOLD if models.settings.threshold is None else models.settings.threshold
-    if not doubt and selection.score < threshold:
+    if not doubt and selection.score < threshold_of(models):
         doubt = "No passage comes close enough to answering it."
     if options.decode in ("token", "sequence") and not selection.is_run:
         groups = groups + selector.best_of_the_rest(groups)
     return Gathered(groups, tuple(passages(hits)), selection.score, doubt, None, named.sure, selection.is_run)
+
+
+def threshold_of(models: Models) -> float:
+    return THRESHOLD if models.settings.threshold is None else models.settings.threshold
 
 
 def _meant_documents(view: View, question: Question, options: AskOptions) -> list[Document]:

@@ -37,7 +37,9 @@ def named_documents(view: View, question: Question, allowed: set[int] | None) ->
     in_file_name: dict[int, set[str]] = defaultdict(set)
     proper = {word for name in question.names for word in words(name)}
     for phrase, spelling in _spellings(question):
-        if len(found := view.keywords.cards("name", terms(spelling), MOST + 1)) <= MOST:
+        whole, *parts = terms(spelling) or [""]  # 3M_2018.pdf has the parts of "3M", and not the whole.
+        found = view.keywords.cards("name", [whole], MOST + 1) or view.keywords.cards("name", parts, MOST + 1)
+        if len(found) <= MOST:
             for document in found:
                 evidence[document] |= {word: 1.0 if word in proper else BY_PLAIN_WORD for word in phrase}
                 in_file_name[document].update(phrase)

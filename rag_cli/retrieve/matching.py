@@ -29,7 +29,8 @@ class Matcher:
 
     @cached_property
     def _embedder(self) -> Embedder:
-        return embedder_of(self.view.catalog, self._models)
+        own = embedder_of(self.view.catalog, self._models)
+        return self._models.trained_query_encoder(self.view.catalog.get("embedder")) or own
 
     def match(self, query: str, documents: Collection[int] | None, *, aside: str = "") -> dict[int, float]:
         weights = dict.fromkeys(self.terms(aside), ASIDE_WEIGHT) | dict.fromkeys(self.terms(query) or terms(query), 1.0)

@@ -12,6 +12,7 @@ _POINTS_BACK = re.compile(
     r"^(?:\S+ ){0,4}?(?:he|she|they|it|its|his|her|their|this|these|those|such|the (?:latter|former))\b",
     re.IGNORECASE,
 )
+_FOOTNOTE = re.compile(r"\(\w\)")
 _FIGURE = re.compile(r"[\W\d]*\d[\W\d]*|[-–—]+")
 
 
@@ -60,8 +61,9 @@ def row_text(row: Block, asked: Set[str], group: str = "") -> str:
     cells = [(names[n] if n < len(names) else "", cell) for n, cell in enumerate(row.cells) if cell]
     if not any(name for name, _ in cells):
         return " | ".join(cell for _, cell in cells)
-    title, label = ("", "") if _FIGURE.fullmatch(cells[0][1]) and cells[0][0] else cells.pop(0)
-    if title and set(content_terms(title)) <= asked:
+    is_figure = bool(_FIGURE.fullmatch(cells[0][1]) and cells[0][0])
+    title, label = ("", "") if is_figure and not row.cells[0] else cells.pop(0)
+    if title and (is_figure or set(content_terms(title)) <= asked):
         label = f"{title}: {label}"
     free = asked - set(terms(label))
     fits = [0.0 if _is_asked(cell, asked) else _column_fit(name, free) for name, cell in cells]
@@ -91,6 +93,13 @@ def _names_whole(name: str, asked: Set[str], cells: list[tuple[str, str]], fits:
 def _is_asked(cell: str, asked: Set[str]) -> bool:
     own = content_terms(cell)
     return bool(own) and not _FIGURE.fullmatch(cell) and sum(term in asked for term in own) >= 0.6 * len(own)
+
+
+def label_fit(unit: Evidence, asked: Set[str]) -> float:
+    """The share of a row's label that the question has, where that is most of it."""
+    own = content_terms(_FOOTNOTE.sub("", unit.block.cells[0])) if unit.block.kind == "row" else []
+    share = sum(term in asked for term in own) / len(own) if own else 0.0
+    return share if share > 0.7 and own != ["total"] else 0.0
 
 
 def points_back(unit: Evidence) -> bool:

@@ -100,8 +100,8 @@ class Catalog:
             rows = self._db.execute(f"SELECT * FROM documents WHERE id {_AMONG}", [json.dumps(list(ids))])
         return [Document(id_, self._path(path), self._root_path(root), *rest) for id_, path, root, *rest in rows]
 
-    def document(self, path: Path) -> Document | None:
-        found = self._one("SELECT id FROM documents WHERE path = ?", self._bytes(path))
+    def document(self, path: Path | str) -> Document | None:
+        found = self._one("SELECT id FROM documents WHERE path = ?", self._bytes(Path(path)))
         return self.documents([found])[0] if found else None
 
     def document_ids(self) -> list[int]:
@@ -143,6 +143,9 @@ class Catalog:
     def chunks(self, ids: Iterable[int]) -> list[StoredChunk]:
         return self._chunks(f"id {_AMONG}", json.dumps(list(ids)))
 
+    def chunk_ids(self) -> list[int]:
+        return [row[0] for row in self._db.execute("SELECT id FROM chunks ORDER BY id")]
+
     def chunks_of(self, document: int) -> list[StoredChunk]:
         return self._chunks("document = ?", document)
 
@@ -154,9 +157,13 @@ class Catalog:
         query = f"SELECT id, document, vector FROM chunks WHERE vector {_AMONG} AND vector IS NOT NULL"
         return self._db.execute(query, [json.dumps(list(vectors))]).fetchall()
 
-    def pending(self, limit: int) -> dict[bytes, str]:
-        query = "SELECT key, text FROM chunks INDEXED BY chunks_pending WHERE vector IS NULL LIMIT ?"
-        return dict(self._db.execute(query, [limit]))
+    def pending(self, size: int) -> Iterator[dict[bytes, str]]:
+        """The texts that await a vector, by their keys, in batches. Each comes once."""
+        query = "SELECT key, text FROM chunks INDEXED BY chunks_pending WHERE vector IS NULL AND key > ? ORDER BY key"
+        last = b""
+        while batch := dict(self._db.execute(f"{query} LIMIT ?", [last, size])):
+            last = max(batch)
+            yield batch
 
     # Vectors
 
@@ -166,10 +173,15 @@ class Catalog:
         query = "UPDATE chunks INDEXED BY chunks_pending SET vector = ? WHERE key = ? AND vector IS NULL"
         return self._db.execute(query, [number, key]).rowcount
 
-    def vector_mark(self) -> tuple[int, int]:
-        return self._last_id("vectors"), self._one("SELECT count(*) FROM vectors")
+    def last_vector(self) -> int:
+        return self._last_id("vectors")
 
-    def vector_ids(self, documents: Iterable[int]) -> list[int]:
+    def vector_mark(self) -> tuple[int, int]:
+        return self.last_vector(), self._one("SELECT count(*) FROM vectors")
+
+    def vector_ids(self, documents: Iterable[int] | None = None) -> list[int]:
+        if documents is None:
+            return [row[0] for row in self._db.execute("SELECT id FROM vectors INDEXED BY sqlite_autoindex_vectors_1")]
         query = f"SELECT DISTINCT vector FROM chunks WHERE document {_AMONG} AND vector IS NOT NULL"
         return [row[0] for row in self._db.execute(query, [json.dumps(list(documents))])]
 

@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 
 from rag_cli.store.catalog import Catalog
 
-ALWAYS_VERIFIED = 200 << 20
+ANN_FROM = 100_000
+"""Vectors from which the index is approximate, unless the user has chosen."""
+ALWAYS_VERIFIED = 64 << 20
 """Bytes up to which the checksum is cheap enough to verify at every opening."""
 ALWAYS_FOLDED = 50_000
 """Vectors up to which the base is cheap enough to rewrite after every change."""
@@ -48,7 +50,9 @@ def compact(folder: Path, catalog: Catalog, *, thorough: bool = False, lazily: b
     """Fold recent and deleted vectors into a new base if they are worth it. Needs the writer's lock."""
     identity, (last, count) = catalog.get("identity"), catalog.vector_mark()
     base = find_base(folder, identity, thorough=thorough)
-    if base and base.last <= last:
+    kind = "ann" if {"on": True, "off": False}.get(catalog.get("ann"), count >= ANN_FROM) else "flat"
+    base = base if base and base.last <= last and base.kind == kind else None
+    if base:
         recent = last - base.last
         changes = recent + abs(base.vectors + recent - count)
         tolerated = max(MAX_UNFOLDED, count // 4) if lazily else MAX_UNFOLDED * (count > ALWAYS_FOLDED)
@@ -60,7 +64,8 @@ def compact(folder: Path, catalog: Catalog, *, thorough: bool = False, lazily: b
         return False
     draft = folder / "vectors-draft"
     try:
-        kind = _write(draft, catalog)
+        sound = kind == "ann" and base and find_base(folder, identity, thorough=True)
+        _write(draft, _ann_index(catalog, sound or None) if kind == "ann" else flat_index(catalog))
         name = f"vectors-{identity}-{kind}-{last}-{count}-{draft.stat().st_size}-{_checksum(draft)}.faiss"
         _sweep(folder, keep=draft.replace(folder / name))
     finally:
@@ -87,15 +92,33 @@ def flat_index(catalog: Catalog, *, after: int = 0) -> Any:
     return index
 
 
-def _write(path: Path, catalog: Catalog) -> str:
+def _ann_index(catalog: Catalog, base: Base | None) -> Any:
+    """The base brought up to date, or a newly trained index where the catalog has far outgrown it."""
+    import faiss
+    import numpy as np
+
+    from rag_cli.store import ann
+
+    ids = catalog.vector_ids()
+    lists = ann.lists_for(len(ids))
+    if base:
+        with base.path.open("rb") as file:
+            index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
+        if lists / 2 <= index.nlist <= lists * 2:
+            ann.keep_only(index, ids)
+            return ann.fill(index, map(as_arrays, catalog.vectors(after=base.last)))
+    drawn = np.random.default_rng(0).permutation(ids)[: lists * ann.TRAINING_POINTS].tolist()
+    sample = np.vstack([as_arrays(batch)[0] for batch in catalog.vectors(drawn)])
+    return ann.fill(ann.trained(sample, lists), map(as_arrays, catalog.vectors()))
+
+
+def _write(path: Path, index: Any) -> None:
     import faiss
 
-    index = flat_index(catalog)
     with path.open("wb") as file:
         faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
         file.flush()
         os.fsync(file.fileno())
-    return "flat"
 
 
 def _checksum(path: Path) -> int:

@@ -8,6 +8,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from rag_cli.store.ann import candidates
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.vector_files import Base, as_arrays, flat_index
 
@@ -20,7 +21,7 @@ class Vectors:
         self._catalog = catalog
         self._indexes: list[Any] = []
         reached = 0
-        if base and base.last <= catalog.vector_mark()[0]:
+        if base and base.last <= catalog.last_vector():
             with suppress(OSError):  # A writer has just replaced it, and the catalog has it all.
                 self._bytes = np.memmap(base.path, np.uint8, "r")
                 reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), self._bytes.size)
@@ -36,11 +37,7 @@ class Vectors:
         """Vector ids with their inner products, best first. Deleted vectors are left out."""
         allowed = None if documents is None else self._catalog.vector_ids(documents)
         if allowed is None or len(allowed) > NARROW:
-            faiss.omp_set_num_threads(1)  # One query gains nothing from more, and idle ones spin.
-            selector = faiss.IDSelectorBatch(np.array(allowed, np.int64)) if allowed else None
-            options = faiss.SearchParameters(sel=selector)
-            found = [index.search(query[None], min(limit, index.ntotal), params=options) for index in self._indexes]
-            allowed = [int(id_) for _, ids in found for id_ in ids[0] if id_ >= 0]  # FAISS pads with -1.
+            allowed = [id_ for index in self._indexes for id_ in candidates(index, query, limit, allowed)]
         scores = self.similarities(query, allowed)
         return dict(sorted(scores.items(), key=lambda item: -item[1])[:limit])
 

@@ -1,0 +1,62 @@
+"""`rag train`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from rag_cli.cli import options as o
+from rag_cli.cli.output import count, label, log, progress_bar, say, say_json, set_volume, shown
+
+
+def train(
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the adapter.")],
+    source: Annotated[
+        Path | None, Argument(metavar="SET", help="As for `rag eval`. Without it, the model writes its own questions.")
+    ] = None,
+    only: Annotated[Literal["retriever", "generator"] | None, Option(help="Train one part alone.")] = None,
+    loss: Annotated[Literal["sequence", "token"], Option(help="Where the sum over passages stands.")] = "sequence",
+    steps: Annotated[
+        int | None, Option(min=1, metavar="N", help="Default: up to 80, or up to 150 from relevance labels.")
+    ] = None,
+    k: o.Passages = 3,
+    questions: Annotated[int, Option(metavar="N", help="How many questions to write, without a SET.")] = 300,
+    seed: o.Seed = 0,
+    model: o.Model = None,
+    embedder: o.Embedder = None,
+    threads: o.Threads = None,
+    index: o.IndexDir = None,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+    verbose: o.Verbose = False,
+) -> None:
+    """Fit the query encoder and the generator to questions and answers. A stopped run resumes."""
+    from rag_cli.settings import Settings
+    from rag_cli.train.job import TrainOptions
+    from rag_cli.train.run import train as run
+
+    set_volume(quiet=quiet, verbose=verbose)
+    settings = Settings.resolve(model=model, embedder=embedder, threads=threads)
+    options = TrainOptions(only=only, loss=loss, steps=steps, k=k, seed=seed, questions=questions)
+    try:
+        with progress_bar() as progress:
+            manifest = run(source, index, out, settings, options, progress)
+    except KeyboardInterrupt:
+        log.info("Stopped. The same command resumes.")
+        raise
+    if as_json:
+        say_json(manifest | {"adapter": shown(out)})
+        return
+    say(f"{count(manifest['data']['held_out'], 'held-out question'):24}before   after  change (95%)")
+    for name, score in manifest["scores"].items():
+        low, high = score["change"]
+        say(f"{name:24}{score['before']:6.3f}{score['after']:8.3f}  {low:+.3f} to {high:+.3f}")
+    say(f"\n{verdict(list(manifest['scores'].values()))} It is used by --adapter {label(out)}.")
+
+
+def verdict(scores: list[dict[str, Any]]) -> str:
+    if any(score["change"][1] < 0 for score in scores) or sum(s["after"] - s["before"] for s in scores) <= 0:
+        return "Training did not help. You are better off without this adapter."
+    if any(score["change"][0] > 0 for score in scores):
+        return "Training helped."
+    return "Training may not have helped: the gain is within what chance gives on so few questions."

@@ -1,0 +1,134 @@
+"""A training run: refuse what cannot work, make lessons, fit, and measure on questions that were held out."""
+
+import hashlib
+import json
+import logging
+import random
+import shutil
+from dataclasses import asdict, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from rag_cli.api import Index
+from rag_cli.errors import RagError
+from rag_cli.evaluate import trial as trials
+from rag_cli.evaluate.sets import Example
+from rag_cli.evaluate.trial import Trial
+from rag_cli.ingest.embed import Progress
+from rag_cli.models import adapter
+from rag_cli.models.loader import Models
+from rag_cli.settings import Settings
+from rag_cli.train.child import fit_in_child
+from rag_cli.train.job import JOB, LESSONS, VECTORS, WORK, Job, Lesson, TrainOptions
+from rag_cli.train.lessons import Teacher
+from rag_cli.train.self_written import write_questions
+from rag_cli.train.validate import validate
+
+log = logging.getLogger(__name__)
+
+FEWEST = 20
+HELD_OUT = 0.15
+LONG_EVERY = 4
+"""One lesson in so many is in the long form."""
+QUESTIONS = "questions.jsonl"
+# From answers, and from relevance labels, which need no generator and so cost a fiftieth.
+STEPS, BATCH, MOST_HELD_OUT = ({False: one, True: other} for one, other in ((80, 150), (8, 16), (60, 200)))
+
+
+def train(
+    source: Path | None, index: Path | None, out: Path, settings: Settings, options: TrainOptions, progress: Progress
+) -> dict[str, Any]:
+    """Writes the adapter, and gives its manifest."""
+    _require_free(out)
+    if not find_spec("peft"):
+        raise RagError("Training needs peft. Install rag again with its `train` extra.")
+    settings = replace(settings, adapter=None, server=None)
+    examples = trials.read(source, "train") if source else []
+    labelled = options.only == "retriever" and (not source or any(example.grades for example in examples))
+    examples = [example for example in examples if (example.grades if labelled else example.answers)]
+    _require_enough(len(examples) if source else options.questions, labelled)
+    models = Models(settings)
+    generator = None if labelled else models.generator_name
+    weights = generator and str(models.shelf.weights(generator))
+    if not source:
+        with Index.open(index, settings=settings) as opened, opened._stages() as (view, own_models):
+            _claim(out, (options, generator, opened.fingerprint()))
+            write_questions(view, own_models, out / QUESTIONS, options.questions, options.seed, progress)
+        examples = trials.read(out / QUESTIONS, "") if (out / QUESTIONS).stat().st_size else []
+        _require_enough(len(examples), labelled)
+    trial = trials.joined(source or out / QUESTIONS, examples, index, settings, progress)
+    examples = random.Random(options.seed).sample(trial.examples, len(examples))
+    held = min(MOST_HELD_OUT[labelled], round(HELD_OUT * len(examples)))
+    with Index.open(trial.index, settings=settings) as opened, opened._stages() as (view, own_models):
+        if view.pending:
+            raise RagError("Some chunks have no vector yet. Run `rag index update` first.")
+        embedder = view.catalog.get("embedder")
+        steps = options.steps or min(STEPS[labelled], 4 * len(examples) // BATCH[labelled])
+        encoder = str(models.shelf.get("embedder", embedder) / "torch")
+        job = Job(encoder, weights, options.only, options.loss, steps, BATCH[labelled], options.seed, settings.cores)
+        if source:
+            _claim(out, (options, generator, embedder, examples))
+        if not (out / WORK / LESSONS).exists():
+            _write_lessons(out / WORK, Teacher(view, own_models), examples[held:], job, options.k, progress)
+    (out / WORK / JOB).write_text(json.dumps(asdict(job)))
+    fit_in_child(out, steps, progress)
+    manifest = {
+        "format": adapter.FORMAT,
+        "generator": generator if options.only != "retriever" else None,
+        "embedder": embedder if options.only != "generator" else None,
+        "data": {
+            "set": (source or out / QUESTIONS).resolve().name,
+            "labels": "as given" if source else "model-labelled",
+            "lessons": len(json.loads((out / WORK / LESSONS).read_bytes())),
+            "held_out": held,
+        },
+        "options": asdict(options) | {"steps": steps},
+    }
+    (out / adapter.MANIFEST).write_text(json.dumps(manifest))
+    manifest["scores"] = validate(Trial(trial.index, examples[:held]), settings, out, options.only, progress)
+    (out / adapter.MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+    shutil.rmtree(out / WORK)
+    return manifest
+
+
+def _require_free(out: Path) -> None:
+    if out.exists() and not (out.is_dir() and ((out / WORK / "key").is_file() or not any(out.iterdir()))):
+        holds = "holds a finished adapter" if (out / adapter.MANIFEST).exists() else "holds something else"
+        raise RagError(f"--out {out} {holds}. Name a new or empty folder.")
+
+
+def _require_enough(count: int, labelled: bool) -> None:
+    if count < FEWEST:
+        needed = "a relevant document" if labelled else "an answer"
+        raise RagError(f"There are {count} questions with {needed}, and training needs {FEWEST} or more.")
+
+
+def _claim(out: Path, identity: object) -> None:
+    """Mark the folder as this run's, unless a stopped run with other data or options has it."""
+    key, file = hashlib.sha256(ascii(identity).encode()).hexdigest(), out / WORK / "key"
+    if file.exists():
+        if file.read_text() != key:
+            raise RagError(f"--out {out} holds a stopped run with other data or options. Delete it, or name another.")
+        log.info("Resuming the run in %s.", out)
+    file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    file.write_text(key)
+
+
+def _write_lessons(work: Path, teacher: Teacher, examples: list[Example], job: Job, k: int, progress: Progress) -> None:
+    import numpy as np
+
+    lessons: list[Lesson] = []
+    wanted = min(len(examples), job.steps * job.batch)
+    for example in examples:
+        progress("making lessons", len(lessons), wanted)
+        short = len(lessons) % LONG_EVERY != LONG_EVERY - 1
+        lesson = teacher.from_answer(example, k, short=short) if job.generator else teacher.from_labels(example)
+        lessons += [lesson] if lesson else []
+        if len(lessons) == wanted:
+            break
+    if not lessons:
+        raise RagError("No question's answer stands in the passages found for it. Is this the set's own index?")
+    np.save(work / VECTORS, teacher.vectors())
+    (draft := work / "draft").write_text(json.dumps(list(map(asdict, lessons))))
+    draft.replace(work / LESSONS)

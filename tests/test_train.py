@@ -1,0 +1,107 @@
+"""`rag train`, and the adapters that it makes."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from rag_cli.cli.train import verdict
+from rag_cli.models.engine import Engine, Slot
+from rag_cli.train.self_written import write_questions
+from tests.conftest import RAG, SMALL, run_script, write
+
+ROWS = [(f"locker {n}", str(4000 + 37 * n)) for n in range(20)]
+DOCS = {f"{n}.md": f"The code that opens {name} in the hall is {code}." for n, (name, code) in enumerate(ROWS)}
+
+
+def question_set(count=20):
+    lines = [f"What is the code of {name}?,{code},{n}.md" for n, (name, code) in enumerate(ROWS[:count])]
+    return write("set.csv", "\n".join(["question,answer,source", *lines]))
+
+
+def test_the_losses_are_right_and_llama_cpp_agrees_with_peft(made, home):
+    run_script("tiny_training.py", made, home)
+    engine = Engine(home / "model.gguf", window=256, threads=1, gpu_layers=None, lora=home / "lora.gguf")
+    with closing(engine), np.load(home / "logits.npz") as expected:
+        assert np.abs(expected["on"] - expected["off"]).max() > 1
+        for state in ("on", "off"):
+            engine.clear()
+            engine.adapt(state == "on")
+            logits = engine.evaluate([Slot(token, at, wanted=True) for at, token in enumerate(expected["tokens"])])
+            assert np.abs(logits - expected[state]).max() < 0.05
+
+
+def test_what_cannot_work_is_refused_before_any_work(indexed, rag):
+    indexed(DOCS)
+    write("taken/notes.txt", "Mine")
+    for options, message in (
+        ((question_set(), "--out", "taken"), "holds something else"),
+        ((question_set(), "--out", "taken/notes.txt"), "holds something else"),
+        ((question_set(), "--out", "new", "--model", write("only.gguf", "GGUF")), "needs the safetensors weights"),
+    ):
+        done = rag("train", *options)
+        assert (done.status, message in done.err) == (2, True), done.err
+    assert "There are 5 questions" in rag("train", question_set(5), "--out", "new").err
+    assert (Path("new").exists(), Path("taken/notes.txt").read_text()) == (False, "Mine")
+
+
+def test_an_adapter_for_other_models_is_refused_with_both_names(indexed, rag):
+    indexed(DOCS)
+    for manifest, command, names in (
+        ({"format": 1, "generator": None, "embedder": "other/encoder"}, "search", "other/encoder, not fake/embedder"),
+        ({"format": 1, "generator": "other/model", "embedder": None}, "ask", "other/model, not fake/generator"),
+        ({"format": 2}, "search", "has format 2"),
+        ({}, "search", "holds no finished adapter"),
+    ):
+        done = rag(command, "code of locker 3", "--adapter", write("a/manifest.json", json.dumps(manifest)).parent)
+        assert (done.status, names in done.err) == (2, True), done.err
+
+
+def test_only_self_written_questions_that_pass_the_check_are_kept(indexed, rag, fakes):
+    index = indexed(DOCS)
+    fakes.generator.reply = "What code opens locker 3 in the hall?\nAnswer: 4111"
+    with index._stages() as (view, models):
+        write_questions(view, models, Path("own.jsonl"), 10, 0, lambda *_: None)
+    [row] = map(json.loads, Path("own.jsonl").read_text().splitlines())
+    assert (row["answer"], Path(row["source"]).name, row["labels"]) == ("4111", "3.md", "model-labelled")
+    assert rag("eval", "own.jsonl", "--retrieval-only", "--json").json["mrr"] == 1
+
+
+@pytest.mark.parametrize(
+    ("after", "change", "said"),
+    [
+        (0.5, [-0.1, 0.1], "did not help"),
+        (0.55, [-0.1, 0.2], "may not have helped"),
+        (0.7, [0.1, 0.3], "Training helped"),
+    ],
+)
+def test_the_verdict_is_plain(after, change, said):
+    assert said in verdict([{"before": 0.5, "after": after, "change": change}])
+
+
+@pytest.mark.real
+def test_a_run_resumes_after_ctrl_c_and_its_adapter_answers(real):
+    for name, text in DOCS.items():
+        write(f"docs/{name}", text)
+    real("index", "docs")
+    command = ["train", question_set(), "--out", "adapter", "--steps", "2", "-k", "2", "--json"]
+    with subprocess.Popen([RAG, *command], env=os.environ | SMALL, stderr=subprocess.PIPE, text=True) as process:
+        assert any("Step 1 of 2" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, "Stopped. The same command resumes.\n")
+    assert "other data or options" in real(*command, "--seed", "1").err
+    done = real(*command)
+    assert (done.status, "Resuming" in done.err) == (0, True), done.err
+    assert (done.json["data"]["held_out"], *done.json["scores"]) == (3, "dense ndcg@10", "short f1", "correct")
+    assert sorted(path.name for path in Path("adapter").iterdir()) == ["encoder", "generator.gguf", "manifest.json"]
+    ask = ("ask", "What is the code of locker 3?", "--json")
+    adapted = real(*ask, "--adapter", "adapter", PYTHONPROFILEIMPORTTIME="1")
+    assert "4111" in adapted.json["answer"]
+    assert adapted.json["usage"]["prompt_tokens"] < real(*ask).json["usage"]["prompt_tokens"] / 2
+    assert (bool(re.search(r"\| +onnxruntime\n", adapted.err)), re.search(r"\| +torch\n", adapted.err)) == (True, None)
