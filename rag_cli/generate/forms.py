@@ -23,11 +23,11 @@ class Form:
     budget: int
     """Tokens of evidence."""
     max_tokens: int
+    lean: Lean
     sentences: int | None = None
     """Where to stop a model that would go on."""
     in_order: bool = False
     """The evidence is a sequence, to be shown as it stands."""
-    lean: Lean = Lean()
     adapted: bool = False
     trims: bool = False
     """A long sentence is ended once it has answered."""
