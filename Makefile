@@ -4,7 +4,7 @@ SMALL_MODELS := RAG_MODEL=HuggingFaceTB/SmolLM2-360M-Instruct RAG_EMBEDDER=sente
 # Build only the parts of llama.cpp that are loaded. Add your own flags through CMAKE_ARGS.
 LLAMA_FLAGS := -DLLAVA_BUILD=OFF -DCMAKE_PROJECT_INCLUDE=$(CURDIR)/tools/llama-minimal.cmake
 
-.PHONY: install demo test lock
+.PHONY: install demo test bench reference lock
 
 install: .venv/installed
 
@@ -24,6 +24,18 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+.venv-peers/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	CMAKE_ARGS="$(LLAMA_FLAGS) $(CMAKE_ARGS)" .venv-peers/bin/python -m pip install -r $<
+	touch $@
+
+# make bench SET=path/to/a/BEIR/folder [ARGS="--tasks ask --rounds 5"]
+bench: install .venv-peers/installed
+	$(SMALL_MODELS) $(BIN)/python benchmarks/speed.py $(SET) $(ARGS)
+
+reference: install
+	$(BIN)/python tools/reference.py > docs/commands.md
 
 # Records the versions in .venv as the tested ones.
 lock:

@@ -1,6 +1,6 @@
-"""Ends a long sentence at the first pause after it has answered the question.
+"""Cuts a long sentence down to the clauses that answer the question.
 
-It errs towards keeping: a list is never cut, nor is anything that might qualify what came before.
+It errs towards keeping: a list is never cut, nor is anything that might qualify what is kept.
 """
 
 import re
@@ -8,26 +8,44 @@ import re
 from rag_cli.text.terms import content_terms, terms
 
 FEWEST_WORDS = 10
-NEW_TERMS = 3
+NEW_TERMS = 4
 """What is kept must say this much beyond the question's own words."""
 CLAUSE_WORDS = 4
 """A shorter stretch between commas is taken for an item of a list."""
 _PAUSE = re.compile(r"[,;] |—| [–(]")
-_QUALIFIES = re.compile(r"\b(?:unless|except|but|if|only|provided|however|(?:al)?though|not|until|or)\b", re.IGNORECASE)
+_OPENS_CLAUSE = re.compile(r"(?:which|who|where|while|[a-z]+ing|an?) ")
+_CONDITION = re.compile(r"\b(?:unless|except|if|only|provided|until)\b", re.IGNORECASE)
+_TURN = re.compile(r"(?:^|[,;—(] ?)(?:but|however|(?:al)?though|not|or)\b", re.IGNORECASE)
+_LINK = re.compile(r"^(?:However|Thus|Therefore|Also|Moreover|Furthermore|In addition|Additionally|In fact), ")
+_JOINT = re.compile(r"; |, (?:and|but|while|though) (?=[A-Z]|the |an? )")
 
 
 def trimmed(sentence: str, question: str) -> str:
     asked = set(content_terms(question))
     needed = asked.intersection(terms(sentence))
-    for pause in _PAUSE.finditer(sentence):
-        head, rest = sentence[: pause.start()], sentence[pause.end() :]
-        before, after = _PAUSE.split(head)[-1], _PAUSE.split(rest)[0]
-        is_list = pause[0] == ", " and min(len(before.split()), len(after.split())) < CLAUSE_WORDS
-        has_answered = needed.issubset(terms(head)) and len(set(content_terms(head)) - asked) >= NEW_TERMS
-        is_whole = len(head.split()) >= FEWEST_WORDS and _is_closed(head)
-        if has_answered and is_whole and not is_list and not _QUALIFIES.search(rest):
-            return head + "."
-    return sentence
+
+    def answers(part: str) -> bool:
+        says_enough = needed.issubset(terms(part)) and len(set(content_terms(part)) - asked) >= NEW_TERMS
+        return says_enough and len(part.split()) >= FEWEST_WORDS and _is_closed(part)
+
+    kept = _LINK.sub("", sentence)
+    for joint in reversed(list(_JOINT.finditer(kept))):
+        head, rest = kept[: joint.start()], kept[joint.end() :]
+        if needed and not needed.intersection(terms(head)) and answers(rest) and not _CONDITION.search(head):
+            kept = rest
+            break
+    for pause in _PAUSE.finditer(kept):
+        head, rest = kept[: pause.start()], kept[pause.end() :]
+        qualified = _CONDITION.search(rest) or _TURN.search(rest)
+        if answers(head) and not qualified and not (pause[0] == ", " and _is_list(head, rest)):
+            kept = head + "."
+            break
+    return kept if sentence.startswith(kept[:-1]) or not kept.split()[0].islower() else kept[0].upper() + kept[1:]
+
+
+def _is_list(head: str, rest: str) -> bool:
+    before, after = _PAUSE.split(head)[-1], _PAUSE.split(rest)[0]
+    return min(len(before.split()), len(after.split())) < CLAUSE_WORDS and not _OPENS_CLAUSE.match(after)
 
 
 def _is_closed(text: str) -> bool:

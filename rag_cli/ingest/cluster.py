@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import rag_cli
 from rag_cli.errors import RagError
 from rag_cli.ingest.embed import Batch, Encoded
 from rag_cli.models import remote
@@ -62,7 +61,7 @@ def _connected(address: str) -> Iterator[Any]:
     except ImportError:
         raise RagError("--ray needs Ray. Install rag again with its `ray` extra.") from None
     try:
-        environment = {"py_modules": [rag_cli]}
+        environment = {"py_modules": [str(Path(__file__).parents[1])]}
         ray.init(address, runtime_env=environment, logging_level=logging.CRITICAL, log_to_driver=False)
         yield ray
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:

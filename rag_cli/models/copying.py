@@ -34,9 +34,9 @@ class Copying:
                 self._learn(engine.tokenize(space + text), lean.run * (1 if number < prompt.best else RUNNER_UP))
 
     def __call__(self, logits: NDArray[np.float32], reply: Sequence[int]) -> NDArray[np.float32]:
-        scores = logits + self._anywhere
+        scores: NDArray[np.float32] = logits + self._anywhere
         if not reply:
-            return scores + self._first
+            scores += self._first
         tail = tuple(map(self._key, reply[-LONGEST_MATCH:]))
         following = next((self._after[tail[n:]] for n in range(len(tail)) if tail[n:] in self._after), {})
         for token, bonus in following.items():

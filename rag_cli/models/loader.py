@@ -29,7 +29,8 @@ class Models:
     def generator_name(self) -> str:
         if self.settings.server:
             return self._server.model
-        return self.shelf.choose("generator", self.settings.model or (self._adapter and self._adapter.generator))
+        adapted = self._adapter.generator if self._adapter else None
+        return self.shelf.choose("generator", self.settings.model or adapted)
 
     @cached_property
     def _adapter(self) -> Adapter | None:
@@ -39,7 +40,7 @@ class Models:
     def lora(self) -> Path | None:
         if self._adapter and self._adapter.generator:
             self.require_logits("An adapter")
-        return self._adapter and self._adapter.lora_for(self.generator_name)
+        return self._adapter.lora_for(self.generator_name) if self._adapter else None
 
     def trained_query_encoder(self, embedder: str) -> Embedder | None:
         folder = self._adapter and self._adapter.encoder_for(embedder)

@@ -69,7 +69,7 @@ class Learner:
         self.optimizer.zero_grad()
         total = 0.0
         for part in [[lesson] for lesson in lessons] if self.generator else [lessons]:  # That bounds the memory.
-            value = sum(self.losses(part)) / len(lessons)
+            value = torch.stack(self.losses(part)).sum() / len(lessons)
             value.backward()
             total += value.item()
         share = min((number + 1) / (WARM_UP * self.job.steps), 1 - number / self.job.steps)
