@@ -33,7 +33,7 @@ def encoders(out):
     shape = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     BertModel(BertConfig(vocab_size=len(vocabulary), initializer_range=0.15, **shape)).save_pretrained(out / "bert")
     for name, pooling, dense, prompts in (
-        ("dense-with-prefix", "mean", [Dense(64, 128)], {"query": "find this: "}),
+        ("dense-with-prefix", "mean", [Dense(64, 128)], {"query": "find what answers this query: "}),
         ("cls", "cls", [], {"query": "", "document": "text: "}),
     ):
         modules = [

@@ -1,6 +1,7 @@
 """The approximate vector index, embedding on a Ray cluster, and the choice of a GPU for embedding."""
 
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -76,7 +77,7 @@ def test_a_cluster_that_does_not_answer_is_refused_before_any_work(rag):
 def cluster():
     """Two nodes of one CPU each on loopback, and their processes."""
     port, nodes = free_port(), []
-    quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     common = ["--block", "--num-cpus=1", "--node-ip-address=127.0.0.1", "--object-store-memory=200000000"]
 
     def stop(node):
@@ -97,7 +98,7 @@ def cluster():
 
 
 @pytest.mark.real
-def test_a_cluster_builds_the_same_index_though_a_worker_is_killed(real, cluster, monkeypatch):
+def test_a_cluster_builds_the_same_index_though_a_worker_is_killed(real, cluster):
     address, nodes, quiet = cluster
     for name, text in notes(600).items():
         write(f"docs/{name}", text)

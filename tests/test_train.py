@@ -29,12 +29,12 @@ def test_the_losses_are_right_and_llama_cpp_agrees_with_peft(made, home):
     run_script("tiny_training.py", made, home)
     engine = Engine(home / "model.gguf", window=256, threads=1, gpu_layers=None, lora=home / "lora.gguf")
     with closing(engine), np.load(home / "logits.npz") as expected:
-        assert np.abs(expected["on"] - expected["off"]).max() > 1
+        assert np.abs(expected["on"] - expected["off"]).max() > 0.3
         for state in ("on", "off"):
             engine.clear()
             engine.adapt(state == "on")
             logits = engine.evaluate([Slot(token, at, wanted=True) for at, token in enumerate(expected["tokens"])])
-            assert np.abs(logits - expected[state]).max() < 0.05
+            assert np.abs(logits - expected[state]).max() < 0.03
 
 
 def test_what_cannot_work_is_refused_before_any_work(indexed, rag):

@@ -130,11 +130,13 @@ class Selector:
         return sorted(ranked, key=lambda entry: -entry.unit.score)
 
     def _confidence(self, best: Ranked) -> float:
-        """The best unit's score, less a little for what the question has and its passage lacks."""
+        """The best unit's score, less a little for what the question has and its passages lack."""
         if not self._reranks:
             zero = UNRANKED_ZERO[any(map(is_unspaced, self._weights))]
             return UNRANKED_SCALE * (self._coverage(best.hit.stored.text) - zero)
-        own, asked = set(terms(best.hit.stored.text)), terms(" ".join(self._question.names))
+        is_spread = self._question.kind == "comparison"
+        read = [hit for hit in self._units if is_spread or hit == best.hit or hit.via == best.hit.stored.id]
+        own, asked = set(terms(" ".join(hit.stored.text for hit in read))), terms(" ".join(self._question.names))
         # A word that no document has is more often a slip or a paraphrase than a sign of another subject.
         known = {term: weight for term, weight in self._weights.items() if self._view.keywords.frequency(term)}
         unmet = sum(weight for term, weight in known.items() if term not in own) / (sum(known.values()) or 1)

@@ -13,7 +13,7 @@ from typing import Any
 
 from rag_cli.settings import AddOptions
 from rag_cli.store.rows import Document, NewChunk, Root, Skip, StoredChunk
-from rag_cli.store.schema import migrate
+from rag_cli.store.schema import connect
 
 FILE = "catalog.sqlite"
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -22,17 +22,14 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 class Catalog:
     def __init__(self, folder: Path) -> None:
         self.base = folder.parent
-        self._db = sqlite3.connect(folder / FILE, timeout=30, isolation_level=None, check_same_thread=False)
         self._root_path = lru_cache(maxsize=None)(self._path)
         try:
-            migrate(self._db, folder)
-            self._db.executescript(
-                "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA trusted_schema = OFF;"
-                "PRAGMA secure_delete = ON; PRAGMA cache_size = -32000"
-            )
-        except BaseException:
-            self._db.close()
-            raise
+            self._db = connect(folder / FILE)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_IOERR_SHMSIZE:
+                raise
+            # A full disk has no room for the file that SQLite's readers share. One alone needs none.
+            self._db = connect(folder / FILE, alone=True)
 
     def close(self) -> None:
         self._db.close()

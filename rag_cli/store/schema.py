@@ -60,6 +60,22 @@ MIGRATIONS = (
 FORMAT = len(MIGRATIONS)
 
 
+def connect(file: Path, *, alone: bool = False) -> sqlite3.Connection:
+    db = sqlite3.connect(file, timeout=30, isolation_level=None, check_same_thread=False)
+    try:
+        if alone:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        migrate(db, file.parent)
+        db.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA trusted_schema = OFF;"
+            "PRAGMA secure_delete = ON; PRAGMA cache_size = -32000"
+        )
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
 def migrate(db: sqlite3.Connection, folder: Path) -> None:
     """Bring the catalog to the current format, one whole step at a time."""
     while (version := _version(db)) != FORMAT:

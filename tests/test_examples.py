@@ -1,0 +1,62 @@
+"""The scripts of examples/scripts, run as a user would run them, and the generated reference."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import PROJECT, RAG, SMALL
+
+
+@pytest.fixture
+def run(examples):
+    def run(name, *arguments, stdin="", needs=()):
+        if missing := [program for program in needs if not shutil.which(program)]:
+            pytest.skip(f"{missing[0]} is not installed")
+        variables = SMALL | {"PATH": f"{Path(RAG).parent}{os.pathsep}{os.environ['PATH']}", "RAG_INDEX": str(examples)}
+        command = [sys.executable if name.endswith(".py") else "sh", PROJECT / "examples/scripts" / name, *arguments]
+        return subprocess.check_output(command, input=stdin, env=os.environ | variables, text=True).splitlines()
+
+    return run
+
+
+@pytest.mark.real
+def test_jq_gives_the_answer_and_its_place(run):
+    answer, place = run("sources.sh", "How much is the rent?", needs=["jq"])
+    assert ("£1,150" in answer, place.endswith("lease.pdf page 1")) == (True, True)
+
+
+@pytest.mark.real
+def test_fzf_narrows_a_search(run):
+    assert "bills.csv" in run("pick.sh", "what does heating cost", "bills.csv", needs=["jq", "fzf"])[0]
+
+
+@pytest.mark.real
+def test_a_git_log_is_asked_without_an_index(run):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    for message in ("Add a login page", "Remove the cache\n\nThe cache was removed because it served stale prices."):
+        subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", message], check=True)
+    assert "stale prices" in run("history.sh", "Why was the cache removed?")[0]
+
+
+@pytest.mark.real
+def test_a_batch_becomes_csv(run):
+    lines = run("table.sh", stdin="How much is the deposit?\nWhat is the capital of Peru?\n", needs=["jq"])
+    deposit, peru = csv.DictReader(lines)
+    assert ("1,325" in deposit["answer"], Path(deposit["source"]).name, peru["answer"]) == (True, "lease.pdf", "")
+
+
+@pytest.mark.real
+def test_the_python_example_cites_its_source(run):
+    answer, citation = run("ask.py", PROJECT / "examples/docs", "How long was the checkout service down?")
+    assert ("47 minutes" in answer, citation.startswith("[1] incident-2041.md")) == (True, True)
+
+
+def test_the_command_reference_has_not_drifted():
+    made = subprocess.check_output([sys.executable, "-X", "utf8", PROJECT / "tools/reference.py"], encoding="utf-8")
+    assert made == (PROJECT / "docs/commands.md").read_text(encoding="utf-8"), "Run `make reference`."
