@@ -153,3 +153,13 @@ def test_the_suggested_threshold_loses_one_answerable_question_in_twenty():
     ]
     assert suggest_threshold(rows) == {"suggested": 5, "unanswerable_below": 0.75}
     assert suggest_threshold(rows[:10]) is None
+
+
+@pytest.mark.parametrize(
+    ("noise", "twin"), [("misleading", "The shed code is 4417."), ("irrelevant", "The gate code is 4417.")]
+)
+def test_noise_gives_the_evidence_a_twin(indexed, rag, fakes, noise, twin):
+    indexed({"gate.md": "The gate code is 4417.", "shed.md": "The shed code is 9052."})
+    write("set.csv", "question,answer\nWhat is the gate code?,4417\nWhat is the shed code?,9052\n")
+    assert rag("eval", "set.csv", "--noise", noise, "-k", "1").status == 0
+    assert fakes.generator.prompts[-1].evidence == (twin, "The shed code is 9052.")

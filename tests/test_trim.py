@@ -29,6 +29,8 @@ def test_what_does_not_answer_is_left_out(sentence):
         f"If the papers of the day are right, and t{STEEL[1:]}.",
         "The steel came from Leeds, which had the largest works of the day.",
         f"{STEEL}.",
+        f"{STEEL} (NFS) rival Dorman Long.",
+        f"{STEEL}—a small town—together with Vickers.",
     ],
 )
 def test_lists_conditions_and_short_sentences_stay_whole(sentence):

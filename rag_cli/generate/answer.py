@@ -1,9 +1,11 @@
 """Answers a question: gather evidence, decline if it is weak, generate, check and cite."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate, pairwise
 
 from rag_cli.generate.check_polarity import contradicts
 from rag_cli.generate.decode import Decoder, Draft
@@ -124,7 +126,13 @@ class _Writing:
 
 
 def _spelling(written: list[Token], text: str) -> list[Token]:
-    """Without the tokens that were read ahead to find the end of the last sentence."""
-    while len("".join(token.text for token in written[:-1]).strip()) >= len(text.strip()) > 0:
-        written = written[:-1]
-    return written
+    """The tokens of the answer's text: without those that were trimmed, or read ahead to find its end."""
+    whole = "".join(token.text for token in written)
+    found = re.search(re.escape(text.rstrip(".")), whole, re.IGNORECASE)
+    start = found.start() if found else len(whole) - len(whole.lstrip())
+    ends = list(accumulate((len(token.text) for token in written), initial=-start))
+    return [
+        replace(token, text=text[max(0, first) : last]) if found else token
+        for token, (first, last) in zip(written, pairwise(ends), strict=True)
+        if last > 0 and first < len(text)
+    ]

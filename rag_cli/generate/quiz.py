@@ -2,8 +2,9 @@
 
 Left to itself a small model takes the whole clue from one passage, so this departs from Lewis et al. 2020.
 The prior is uniform. Within a clause it follows the posterior, so that a clause keeps to one passage, and
-a passage that has had its clause drops out. Tokens that would name the answer are passed over, and a
-clause that fails the check is written again from the other passages.
+a passage that has had its clause drops out. The second clause opens with a verb that a passage gives the
+topic. Tokens that would name the answer are passed over, and a clause that fails the check is written again
+from the other passages.
 """
 
 import re
@@ -24,7 +25,7 @@ from rag_cli.models.interfaces import Sampling, Streams
 from rag_cli.models.loader import Models
 from rag_cli.models.logits import log_softmax
 from rag_cli.records import Answer, Claim
-from rag_cli.retrieve.facts import facts_about, giveaways
+from rag_cli.retrieve.facts import facts_about, giveaways, predicate
 from rag_cli.retrieve.question import parse
 from rag_cli.store.store import View
 from rag_cli.text.terms import content_terms, terms, words
@@ -48,7 +49,9 @@ def quiz(view: View, text: str, models: Models, within: tuple[str, ...], *, expl
     prompter = Prompter(replace(topic, text=f"What is a clue for {topic.text}?"), form, generator)
     read = [prompter.fit([[fact]]) for fact in facts]
     streams = generator.streams([f.prompt for f in read], Sampling(form.max_tokens, lean=form.lean), width=1)
-    writer = _Writer(streams, len(facts), giveaways(topic, facts))
+    hidden = giveaways(topic, facts)
+    verbs = {z: streams.tokenize(f" {verb}")[0] for z, fact in enumerate(facts) if (verb := predicate(fact, hidden))}
+    writer = _Writer(streams, len(facts), hidden, verbs)
     review = Review(topic, facts, partial(similarity, view, models), seek_rivals=False)
     claims, choices = _clauses(writer, review)
     if not claims:
@@ -89,11 +92,15 @@ class _Writer:
     k: int
     hidden: frozenset[str]
     """The words that would give the answer away."""
+    verbs: dict[int, int]
+    """For each passage that has the topic as its subject, the token that follows."""
 
     def clause(self, before: Sequence[Choice], start: str, unused: list[int]) -> tuple[list[Choice], int]:
         """The clue with one more clause, and the passage that it came from. Posteriors are under an even prior."""
         forced = [*(choice.token for choice in before), *self.streams.tokenize(start)]
         even = log_softmax(np.zeros(self.k, np.float32))
+        led = [z for z in unused if before and z in self.verbs]
+        unused = led or unused
         prior = even[unused]
         choices: list[Choice] = []
         while len(choices) < len(forced) + CLAUSE_TOKENS:
@@ -101,7 +108,11 @@ class _Writer:
             if len(choices) < len(forced):
                 token = forced[len(choices)]
             else:
-                token = self._best_allowed(choices, best_of(mix(prior, rows[unused]).logprobs, TRIED_TOKENS))
+                logprobs = mix(prior, rows[unused]).logprobs
+                if led and len(choices) == len(forced):
+                    token = max((self.verbs[z] for z in led), key=lambda verb: logprobs[verb])
+                else:
+                    token = self._best_allowed(choices, best_of(logprobs, TRIED_TOKENS))
                 prior = log_softmax(prior + rows[unused, token])
             if self.streams.ends(token):
                 break

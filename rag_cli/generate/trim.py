@@ -16,6 +16,8 @@ _PAUSE = re.compile(r"[,;] |—| [–(]")
 _OPENS_CLAUSE = re.compile(r"(?:which|who|where|while|[a-z]+ing|an?) ")
 _CONDITION = re.compile(r"\b(?:unless|except|if|only|provided|until)\b", re.IGNORECASE)
 _TURN = re.compile(r"(?:^|[,;—(] ?)(?:but|however|(?:al)?though|not|or)\b", re.IGNORECASE)
+_RESUMES = re.compile(r"\([^)]*\) \w|[—–].*[—–]")
+"""An aside, after which the clause goes on."""
 _LINK = re.compile(r"^(?:However|Thus|Therefore|Also|Moreover|Furthermore|In addition|Additionally|In fact), ")
 _JOINT = re.compile(r"; |, (?:and|but|while|though) (?=[A-Z]|the |an? )")
 
@@ -37,7 +39,8 @@ def trimmed(sentence: str, question: str) -> str:
     for pause in _PAUSE.finditer(kept):
         head, rest = kept[: pause.start()], kept[pause.end() :]
         qualified = _CONDITION.search(rest) or _TURN.search(rest)
-        if answers(head) and not qualified and not (pause[0] == ", " and _is_list(head, rest)):
+        goes_on = _is_list(head, rest) if pause[0] == ", " else _RESUMES.match(pause[0].strip() + rest)
+        if answers(head) and not qualified and not goes_on:
             kept = head + "."
             break
     return kept if sentence.startswith(kept[:-1]) or not kept.split()[0].islower() else kept[0].upper() + kept[1:]

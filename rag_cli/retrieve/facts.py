@@ -1,5 +1,6 @@
 """For a quiz: a sentence about the topic from each of several passages."""
 
+import re
 from collections.abc import Sequence
 
 from rag_cli.models.loader import Models
@@ -40,3 +41,11 @@ def giveaways(topic: Question, facts: Sequence[Evidence]) -> frozenset[str]:
     own = [word for word in words(topic.text) if not is_function_word(word)]
     names = [words(name) for fact in facts for name in names_in(fact.text)]
     return frozenset([*own, *(word for name in names if own and terms(name[-1]) == terms(own[-1]) for word in name)])
+
+
+def predicate(fact: Evidence, hidden: frozenset[str]) -> str | None:
+    """The word after the topic, where the topic is the sentence's subject: its verb, as a rule."""
+    name = "|".join(map(re.escape, hidden))
+    opening = rf"(?:(?:In|By|On|After|During) [^,]{{1,30}}, )?(?i:(?:the |of )?(?:{name}) )+(?:\([^)]*\) )?"
+    match = re.match(rf"{opening}(?!(?:and|or|of|in) )([a-z]+) ", fact.text)
+    return match[1] if match else None
