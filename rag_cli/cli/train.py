@@ -17,7 +17,7 @@ def train(
     only: Annotated[Literal["retriever", "generator"] | None, Option(help="Train one part alone.")] = None,
     loss: Annotated[Literal["sequence", "token"], Option(help="Where the sum over passages stands.")] = "sequence",
     steps: Annotated[
-        int | None, Option(min=1, metavar="N", help="Default: up to 80, or up to 150 from relevance labels.")
+        int | None, Option(min=1, metavar="N", help="Default: up to 40, or up to 150 from relevance labels.")
     ] = None,
     k: o.Passages = 3,
     questions: Annotated[int, Option(metavar="N", help="How many questions to write, without a SET.")] = 300,

@@ -18,6 +18,7 @@ from rag_cli.evaluate.variants import Variant
 from rag_cli.generate.answer import ask
 from rag_cli.ingest.embed import Progress
 from rag_cli.retrieve.gather import gather
+from rag_cli.settings import AskOptions
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ RANKED_FILES = 10
 def run(trial: Trial, variants: Sequence[Variant], *, retrieval_only: bool, progress: Progress) -> list[list[Row]]:
     """For each variant, a row a question."""
     journals, results, total = [], [], len(trial.examples) * len(variants)
+    rankings: dict[object, Row] = {}
     for number, variant in enumerate(variants):
         with Index.open(trial.index, settings=variant.settings) as index:
             journals.append(journal := _journal(trial, variant, index, retrieval_only))
@@ -37,7 +39,13 @@ def run(trial: Trial, variants: Sequence[Variant], *, retrieval_only: bool, prog
                 while len(rows) < len(trial.examples):
                     file.flush()
                     progress("asking", number * len(trial.examples) + len(rows), total)
-                    rows.append(_row(index, trial.examples, len(rows), variant, retrieval_only))
+                    example = trial.examples[len(rows)]
+                    # Settings that differ only in how they answer share a search.
+                    key = (len(rows), variant.settings, variant.options.mode, variant.options.rerank)
+                    row = rankings[key] = rankings.get(key) or _ranked(index, example, variant.options)
+                    if not retrieval_only and example.answers is not None:
+                        row = row | _answered(index, trial.examples, len(rows), variant)
+                    rows.append({"setting": variant.name} | row)
                     file.write(json.dumps(rows[-1]) + "\n")
         results.append(rows)
     for journal in journals:  # A finished run is never replayed.
@@ -61,28 +69,24 @@ def _resumed(journal: Path) -> list[Row]:
     return rows
 
 
-def _row(index: Index, examples: Sequence[Example], number: int, variant: Variant, retrieval_only: bool) -> Row:
-    example = examples[number]
-    row: Row = {"setting": variant.name, "id": example.id, "question": example.question}
-    options, started = variant.options, time.perf_counter()
+def _ranked(index: Index, example: Example, options: AskOptions) -> Row:
+    row: Row = {"id": example.id, "question": example.question}
+    started = time.perf_counter()
     if grades := example.grades:
         hits = index.search(example.question, k=RANKED_FILES, files=True, mode=options.mode, rerank=options.rerank).hits
         row["ranked"] = ranked = [str(hit.path) for hit in hits]
         row |= {"ndcg@10": metrics.ndcg(ranked, grades, 10), "recall@5": metrics.recall(ranked, grades, 5)}
         row |= {"mrr": metrics.reciprocal_rank(ranked, grades), "seconds": time.perf_counter() - started}
-    if retrieval_only or example.answers is None:
-        return row
-    other = examples[(number + 1) % len(examples)]
+    return row
+
+
+def _answered(index: Index, examples: Sequence[Example], number: int, variant: Variant) -> Row:
+    example, other = examples[number], examples[(number + 1) % len(examples)]
     find = noisy(variant.noise, example, other, twin_first=number % 2 == 1) if variant.noise else gather
     with index._stages() as (view, models):
-        answer = ask(view, example.question, models, options, gather=find)
-    row |= {
-        "expected": example.answers,
-        "answer": answer.text,
-        "reason": answer.reason,
-        "score": answer.score,
-    }
-    row["seconds"] = answer.seconds
+        answer = ask(view, example.question, models, variant.options, gather=find)
+    row: Row = {"expected": example.answers, "answer": answer.text, "reason": answer.reason}
+    row |= {"score": answer.score, "seconds": answer.seconds}
     if not example.answers:
         return row | {"unanswerable_declined": float(answer.declined)}
     measures = {"exact": metrics.exact, "f1": metrics.f1, "correct": metrics.contains}

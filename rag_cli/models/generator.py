@@ -10,7 +10,7 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,6 +39,7 @@ class LocalGenerator:
         self.engine = engine
         self._states = states
         self._held: Path | None = None
+        self._is_plain = lru_cache(64)(lambda text: engine.tokenize(text) == engine.tokenize(text, special=True))
         try:
             self._template = ChatTemplate(engine.template, engine.marks, engine.path.name)
         except BaseException:
@@ -56,7 +57,7 @@ class LocalGenerator:
         """The prompt's tokens. Only the template's own markup can become a control token."""
         tokenize = self.engine.tokenize
         parts = [*self._template.render(prompt.messages), prompt.opening]
-        if all(tokenize(content) == tokenize(content, special=True) for content in parts[1::2]):
+        if all(map(self._is_plain, parts[1::2])):
             tokens = tokenize("".join(parts), special=True)  # Whole, the seams tokenize as in training.
         else:
             tokens = [token for n, part in enumerate(parts) for token in tokenize(part, special=n % 2 == 0)]

@@ -33,7 +33,7 @@ LONG_EVERY = 4
 """One lesson in so many is in the long form."""
 QUESTIONS = "questions.jsonl"
 # From answers, and from relevance labels, which need no generator and so cost a fiftieth.
-STEPS, BATCH, MOST_HELD_OUT = ({False: one, True: other} for one, other in ((80, 150), (8, 16), (60, 200)))
+STEPS, BATCH, MOST_HELD_OUT = ({False: one, True: other} for one, other in ((40, 150), (8, 16), (60, 200)))
 
 
 def train(
