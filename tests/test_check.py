@@ -146,3 +146,11 @@ def test_claims_do_not_depend_on_where_tokens_break(size):
     text = "<think>a. B [2]</think> It is 3.5 m [1]. Use `a[1]`.[2] Then:\n1. Stop it.\n```\nx. Y\n\nz\n```\nDone"
     claims = [claim for _, claim in split_claims(text[n : n + size] for n in range(0, len(text), size))]
     assert claims == ["It is 3.5 m.", "Use `a[1]`.", "Then:", "1. Stop it.", "```\nx. Y\n\nz\n```", "Done"]
+
+
+def test_two_names_may_change_places_where_the_wording_does_but_not_otherwise():
+    source = [Block("In the spring the channel Nine first showed Long Tide in the late evening slot.")]
+    assert finding("Long Tide first showed on Nine in the late evening slot.", source).supported
+    assert not finding(
+        "In the spring the channel Long Tide first showed Nine in the late evening slot.", source
+    ).supported

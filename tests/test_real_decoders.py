@@ -24,7 +24,10 @@ def test_a_decoder_cites_explains_and_declines(real, examples, options):
         if options == "tok-rag":
             assert token["source"] in ("rag", "llm")
         else:
-            assert (len(token["posterior"]), sum(token["posterior"])) == (len(outage["passages"]), pytest.approx(1, 1e-3))
+            assert (len(token["posterior"]), sum(token["posterior"])) == (
+                len(outage["passages"]),
+                pytest.approx(1, 1e-3),
+            )
 
 
 def test_closed_book_is_labelled_and_cites_nothing(real, examples):

@@ -29,9 +29,16 @@ def test_what_does_not_answer_is_left_out(sentence):
         f"If the papers of the day are right, and t{STEEL[1:]}.",
         "The steel came from Leeds, which had the largest works of the day.",
         f"{STEEL}.",
+        f"{STEEL}, the Dorman works at Redcar, and the Colville works in Fife.",
+        "Records say that the firm which supplied the steel for the bridge, founded in Leeds long before, was Dorman.",
         f"{STEEL} (NFS) rival Dorman Long.",
         f"{STEEL}—a small town—together with Vickers.",
     ],
 )
 def test_lists_conditions_and_short_sentences_stay_whole(sentence):
     assert trimmed(sentence, ASKED) == sentence
+
+
+def test_the_figure_that_was_asked_for_is_kept():
+    sentence = f"{STEEL}, which delivered it in 1926."
+    assert trimmed(sentence, "When was the steel for the bridge supplied?") == sentence

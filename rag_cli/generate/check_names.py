@@ -53,7 +53,8 @@ def _exchanges(said: list[str], source: list[str]) -> Iterator[tuple[list[str], 
         elif kind == "replace" and start == 0:
             theirs = _names(source[last - 1 : last])
         is_exchange = kind == "replace" and own and 0 < len(theirs) <= LONGEST_NAME
-        if is_exchange and sum(around) >= SAME_PLACE and len(own) * 2 >= end - start:
+        is_reworded = end - start > len(own) and set(theirs) <= set(said)  # "X ran on Y" for "Y ran X".
+        if is_exchange and not is_reworded and sum(around) >= SAME_PLACE and len(own) * 2 >= end - start:
             yield own, theirs, sum(around)
 
 

@@ -28,6 +28,9 @@ class Copying:
         self._anywhere[self._tokens(" ".join(prompt.evidence))] = lean.word
         self._anywhere[engine.tokenize(engine.marks["eos_token"], special=True)] = lean.word + lean.end
         self._first[self._tokens(prompt.evidence[0])] = lean.start
+        # Else the model copies whichever sentence stands first, even one that is there to explain a pronoun.
+        best, *others = (engine.tokenize(text)[0] for text in prompt.evidence)
+        self._first[[token for token in others[prompt.best - 1 :] if token != best]] = -lean.start
         self._first[[engine.tokenize(space + word)[0] for word in prompt.echoes for space in ("", " ")]] = -lean.echo
         for number, text in reversed(list(enumerate(prompt.evidence))):
             for space in ("", " "):
