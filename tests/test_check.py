@@ -149,8 +149,7 @@ def test_claims_do_not_depend_on_where_tokens_break(size):
 
 
 def test_two_names_may_change_places_where_the_wording_does_but_not_otherwise():
-    source = [Block("In the spring the channel Nine first showed Long Tide in the late evening slot.")]
-    assert finding("Long Tide first showed on Nine in the late evening slot.", source).supported
-    assert not finding(
-        "In the spring the channel Long Tide first showed Nine in the late evening slot.", source
-    ).supported
+    shown = [Block("The studio took it to Nine, which agreed and debuted Tidelands in April 1959.")]
+    assert finding("Tidelands debuted on Nine in April 1959.", shown).supported
+    played = [Block("In the final the Rovers defeated the Wanderers by 24 points to 10.")]
+    assert not finding("In the final the Wanderers defeated the Rovers by 24 points to 10.", played).supported
