@@ -13,7 +13,8 @@ DOCS = {
 @pytest.mark.parametrize(
     ("before", "answer", "text", "taken"),
     [
-        ("What caused the outage?", "", "and when was that?", "when was that (caused the outage)?"),
+        ("What caused the outage?", "", "and when was that?", "when was the outage?"),
+        ("Where was the bridge built?", "", "and when was that?", "when was the bridge built?"),
         ("What caused the outage?", "", "How long did it last?", "How long did the outage last?"),
         ("Who wrote Emma?", "It was by Jane Austen.", "Where was she born?", "Where was Jane Austen born?"),
         ("Where did Tesla work?", "In New York.", "Who was his father?", "Who was Tesla's father?"),

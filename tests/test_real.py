@@ -88,3 +88,9 @@ def test_offline_with_no_model_one_message_says_how_to_supply_it(real, home):
     done = real("index", "d", RAG_CACHE=str(home / "none"), HF_HOME=str(home / "hub"), HF_HUB_OFFLINE="1")
     assert (done.status, done.err.count("\n")) == (2, 1)
     assert all(part in done.err for part in ("all-MiniLM-L6-v2", "--embedder", "rag models pull"))
+
+
+def test_a_chat_follows_up_and_changes_its_subject(real, examples):
+    turns = "What caused the checkout outage?\nand when was that?\nHow much is the rent?\n"
+    answers = [turn["answer"] for turn in real("chat", "--json", "--index", examples, stdin=turns).lines]
+    assert [fact in answer for fact, answer in zip(("TLS", "12 March", "1,150"), answers, strict=True)] == [True] * 3

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rag_cli.records import Answer
     from rag_cli.serve.conversation import Conversation
 
-COMMANDS = "/sources shows the whole passages, /new forgets the subject, and /quit or Ctrl-D ends."
+COMMANDS = "/sources shows whole passages, /new forgets the subject, /quit or Ctrl-D ends."
 
 
 @o.including(how=asking, models=o.model_flags)

@@ -18,6 +18,7 @@ _SWAP = re.compile(r"(?:(?:what|how) about|and) (?!wh|how\b)(?:(?:in|for|on|at|t
 _PERSON = re.compile(r"\b(?:he|she|him|(his|her))\b", re.IGNORECASE)
 _THING = re.compile(r"\b(?:it|they|them|(its|their))\b")
 _EVENT = re.compile(r"\b(?:that|this|these|those|there|then)\b(?=\W*$| (?:happen|mean|cost|take|is|was|for)\b)")
+_THAT = re.compile(r"\b(?:that|this)\b(?=\W*$| (?:happen|cost|take)\b)")
 # "Is it safe to…" and "how long does it take to…" point at nothing.
 _EMPTY_IT = re.compile(r"\bit (?:\w+ ){1,2}(?:to|that|if) \w")
 _ASKING = re.compile(
@@ -80,11 +81,13 @@ def _things(text: str, repeated: set[str]) -> list[str]:
 
 
 def _filled(text: str, last: Turn) -> str:
-    about = _ASKING.sub("", last.subject).rstrip("?. ")
+    # The verb of "What caused the outage?" has been answered, and would only find the same sentence again.
+    about = re.sub(r"^\w+ed (?=(?:the|my|our) )", "", _ASKING.sub("", last.subject).rstrip("?. "))
     asked, answered = names_in(last.question), [name for name in names_in(last.answer) if name not in last.question]
     people = answered + asked if re.match(r"(?i)(?:by |to )?who", last.question) else asked + answered
     things = _things(about, set(WORD.findall(text)))
-    for pronoun, meant in ((_PERSON, people), (_THING, [*things[-1:], *names_in(last.subject)])):
+    meanings = {_PERSON: people, _THING: [*things[-1:], *names_in(last.subject)], _THAT: [about] * (about in things)}
+    for pronoun, meant in meanings.items():
         if (match := pronoun.search(text)) and meant:
-            return text[: match.start()] + meant[0] + "'s" * bool(match[1]) + text[match.end() :]
+            return text[: match.start()] + meant[0] + "'s" * bool(match.lastindex) + text[match.end() :]
     return f"{text.rstrip('?. ')} ({about})?"
