@@ -94,3 +94,9 @@ def test_a_chat_follows_up_and_changes_its_subject(real, examples):
     turns = "What caused the checkout outage?\nand when was that?\nHow much is the rent?\n"
     answers = [turn["answer"] for turn in real("chat", "--json", "--index", examples, stdin=turns).lines]
     assert [fact in answer for fact, answer in zip(("TLS", "12 March", "1,150"), answers, strict=True)] == [True] * 3
+
+
+def test_a_question_in_everyday_words_is_answered_and_a_nearby_one_is_not(real, examples):
+    questions = "Can I have a cat?\nHow much salt goes in the bread?\nHow do I bleed a radiator?\n"
+    cat, salt, radiator = real("ask", "--batch", "--json", "--index", examples, stdin=questions).lines
+    assert ("one cat" in cat["answer"], "10 g" in salt["answer"], radiator["declined"]) == (True, True, True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rag_cli.models.loader import Models
 from rag_cli.records import Evidence
 from rag_cli.retrieve.identity import Named
+from rag_cli.retrieve.lead import lead
 from rag_cli.retrieve.matching import rarity
 from rag_cli.retrieve.question import Question
 from rag_cli.retrieve.runs import run_around
@@ -34,9 +35,10 @@ MOST_INTRODUCED = 12
 UNMET_PENALTY, NAME_PENALTY = 4.0, 2.0
 NAMED_BONUS = 2.0
 """In the very document that is named, the question's words for it count against every passage alike."""
+LEAD_FROM, LEAD_WEIGHT, MOST_FOR_LEAD = 0.15, 40.0, 8.0
 UNRANKED_SCALE = 25.0
 """Without a reranker, the share of the question that a passage meets is mapped onto the reranker's scale."""
-UNRANKED_ZERO = {False: 0.43, True: 0.31}
+UNRANKED_ZERO = {False: 0.39, True: 0.27}
 """Lower for a script without spaces, where many of the question's pairs of characters span two words."""
 
 
@@ -130,7 +132,7 @@ class Selector:
         return sorted(ranked, key=lambda entry: -entry.unit.score)
 
     def _confidence(self, best: Ranked) -> float:
-        """The best unit's score, less a little for what the question has and its passages lack."""
+        """The best unit's score, less for what the question has and its passages lack, and more if it stands out."""
         if not self._reranks:
             zero = UNRANKED_ZERO[any(map(is_unspaced, self._weights))]
             return UNRANKED_SCALE * (self._coverage(best.hit.stored.text) - zero)
@@ -141,10 +143,11 @@ class Selector:
         known = {term: weight for term, weight in self._weights.items() if self._view.keywords.frequency(term)}
         unmet = sum(weight for term, weight in known.items() if term not in own) / (sum(known.values()) or 1)
         lacks_name = any(term in self._weights and term not in own for term in asked)
-        vouched = NAMED_BONUS * (self._named.sure and best.hit.fit == 1) + LABEL_WEIGHT / 2 * label_fit(
-            best.unit, self._asked
-        )
-        return best.logit + vouched - UNMET_PENALTY * unmet - NAME_PENALTY * lacks_name
+        named = NAMED_BONUS * (self._named.sure and best.hit.fit == 1)
+        labelled = LABEL_WEIGHT / 2 * label_fit(best.unit, self._asked)
+        ahead = lead(self._view, self._models, self._question.core, best.unit.in_context, best.hit.stored.vector)
+        leading = min(MOST_FOR_LEAD, LEAD_WEIGHT * max(0.0, ahead - LEAD_FROM))
+        return best.logit + named + labelled + leading - UNMET_PENALTY * unmet - NAME_PENALTY * lacks_name
 
     def _with_context(self, entry: Ranked) -> list[Evidence]:
         unit, units = entry.unit, self._units[entry.hit]

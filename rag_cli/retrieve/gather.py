@@ -18,7 +18,7 @@ from rag_cli.store.rows import Document
 from rag_cli.store.store import View
 from rag_cli.text.terms import content_terms, terms
 
-THRESHOLD = -2.0
+THRESHOLD = -1.0
 OVERVIEWED = 4
 _OVERVIEW_WORDS = frozenset(
     terms(
