@@ -189,3 +189,14 @@ def test_a_question_about_every_row_is_not_answered_from_a_few(ask):
     files = {"layoffs.csv": f"Company,City,Employees\n{rows}"}
     assert "rag search --all Fresno" in ask(files, "How many employees in Fresno in all?", "45").reason
     assert "Coverage is partial" in ask(files, "List all companies in Fresno", always=True).notes[0]
+
+
+def test_a_neighbouring_row_that_adds_nothing_is_not_shown(ask, fakes):
+    table = "Item,2019\nTotal segment assets,38734\nTotal assets,47528\n"
+    ask({"assets.csv": table}, "What were the total segment assets in 2019?")
+    assert ("38734" in fakes.generator.shown, "47528" in fakes.generator.shown) == (True, False)
+
+
+def test_how_many_there_were_may_be_one_cell(ask):
+    files = {"birds.csv": "Year,Ducks,Geese\n2018,90,4\n2019,120,7\n", "other.md": "The pond was dug in 2019."}
+    assert ask(files, "How many ducks were there in 2019?", "There were 120 ducks.").text == "There were 120 ducks."

@@ -29,6 +29,8 @@ def test_what_does_not_answer_is_left_out(sentence):
         f"If the papers of the day are right, and t{STEEL[1:]}.",
         "The steel came from Leeds, which had the largest works of the day.",
         f"{STEEL}.",
+        f"{STEEL} from the new electric arc, automated furnaces of the day.",
+        f"{STEEL} at a loss of (3%).",
         f"{STEEL}, the Dorman works at Redcar, and the Colville works in Fife.",
         "Records say that the firm which supplied the steel for the bridge, founded in Leeds long before, was Dorman.",
         f"{STEEL} (NFS) rival Dorman Long.",

@@ -20,7 +20,9 @@ def name_fault(claim: str, sources: Sequence[Evidence], question: Question) -> s
     for unit in sources:
         for own, theirs, fit in _exchanges(said, _words(unit.text)):
             placed = max(_fit(own, said, _words(other.text)) for other in sources)
-            if fit > placed + 1 and not _are_one_name(own, theirs, unit):
+            # A row's label has capitals without being a name, and whose row it is stands in the title.
+            is_owner = unit.block.kind == "row" and set(terms(" ".join(own))) <= set(terms(unit.source))
+            if fit > placed + 1 and not is_owner and not _are_one_name(own, theirs, unit):
                 return f"the source says {' '.join(theirs)}, not {' '.join(own)}."
     held = {term for unit in sources for term in terms(unit.in_context)}
     # A name from the question or the rest of the passage may stand for a pronoun, but not for another name.

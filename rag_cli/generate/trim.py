@@ -6,7 +6,7 @@ It errs towards keeping: a list is never cut, nor is anything that might qualify
 import re
 
 from rag_cli.text.figures import figures_in
-from rag_cli.text.terms import content_terms, terms
+from rag_cli.text.terms import content_terms, is_function_word, terms
 
 FEWEST_WORDS = 10
 NEW_TERMS = 4
@@ -14,7 +14,7 @@ NEW_TERMS = 4
 CLAUSE_WORDS = 4
 """A shorter stretch between commas is taken for an item of a list."""
 _PAUSE = re.compile(r"[,;] |—| [–(]")
-_OPENS_CLAUSE = re.compile(r"(?:which|who|where|while|[a-z]+ing|an?) ")
+_OPENS_CLAUSE = re.compile(r"(?:which|who|where|while|[a-z]+ing|[a-z]+ed (?:by|in|to|as|on|at|with)|an?) ")
 _OPENS_LIST = re.compile(r": |\b(?:such as|including)\b")
 _MAIN_VERB = re.compile(r", (?:is|are|was|were|has|have|had|will|would|can|could|may|must) ")
 _WANTS_FIGURE = re.compile(r"\b(?:when|how (?:many|much|long|old)|what (?:year|date|percent\w*))\b", re.IGNORECASE)
@@ -46,19 +46,20 @@ def trimmed(sentence: str, question: str) -> str:
         head, rest = kept[: pause.start()], kept[pause.end() :]
         qualified = _CONDITION.search(rest) or _TURN.search(rest)
         goes_on = _goes_on(head, rest) if pause[0] == ", " else _RESUMES.match(pause[0].strip() + rest)
-        if answers(head) and not qualified and not goes_on:
+        if answers(head) and not is_function_word(head.split()[-1]) and not qualified and not goes_on:
             kept = head + "."
             break
     return kept if sentence.startswith(kept[:-1]) or not kept.split()[0].islower() else kept[0].upper() + kept[1:]
 
 
 def _goes_on(head: str, rest: str) -> bool:
-    """Whether a comma parts the items of a list, or a subject from its verb."""
-    before, after = _PAUSE.split(head)[-1], _PAUSE.split(rest)[0]
+    """Whether a comma parts the items of a list, two adjectives, or a subject from its verb."""
+    before, after = _PAUSE.split(head)[-1], _PAUSE.split(rest)[0].strip() or "-"
     is_short = min(len(before.split()), len(after.split())) < CLAUSE_WORDS
     is_series = ", and " in rest or (rest.startswith("and ") and ", " in head)
     is_list = (is_short or is_series or _OPENS_LIST.search(head)) and not _OPENS_CLAUSE.match(after)
-    return bool(is_list or _MAIN_VERB.search(f", {rest}"))
+    is_phrase = not (is_function_word(after.split()[0]) or _OPENS_CLAUSE.match(after) or after[0].isupper())
+    return bool(is_list or is_phrase or _MAIN_VERB.search(f", {rest}"))
 
 
 def _is_closed(text: str) -> bool:

@@ -18,8 +18,8 @@ def partial_coverage(view: View, question: Question, read: Sequence[Evidence]) -
     shared = [word for word in words(question.core) if not is_function_word(word) and held.issuperset(terms(word))]
     keys = [word for name in question.names for word in words(name) if word in shared] or shared
     columns = set(terms(" ".join(best.block.table.columns))) if best.block.table else set()
-    keys = keys or [word for word in words(question.core) if columns.issuperset(terms(word))]
-    wanted = terms(" ".join(keys))
+    headed = [word for word in words(question.core) if not is_function_word(word) and columns.issuperset(terms(word))]
+    keys, wanted = keys or headed, terms(" ".join(keys + headed))
     chunks = {id(unit.passage): unit.passage.chunk for unit in read}
     rows = [
         b

@@ -27,13 +27,14 @@ PASSAGE_WEIGHT = 4.0
 COVERAGE_WEIGHT = 4.0
 LABEL_WEIGHT = 4.0
 """For a row that the question names. The reranker learned on prose, and underrates rows."""
+ROW_WEIGHT = 14.0
 PERIOD_WEIGHT = 3.0
 """Against a unit of another year, by its own words or else by its document."""
 MARGIN = 3.5
 MOST = 3
 MOST_INTRODUCED = 12
 UNMET_PENALTY, NAME_PENALTY = 4.0, 2.0
-NAMED_BONUS = 2.0
+NAMED_BONUS = 3.0
 """In the very document that is named, the question's words for it count against every passage alike."""
 LEAD_FROM, LEAD_WEIGHT, MOST_FOR_LEAD = 0.15, 40.0, 8.0
 UNRANKED_SCALE = 25.0
@@ -73,6 +74,8 @@ class Selector:
         ranked = self._rank([hit for hit in self._units if hit.via or hit.score >= least], SCORED)
         if not ranked:
             return None
+        if kind == "fact" and ranked[0].unit.block.kind == "row" and not self._question.needs_every_row:
+            ranked = self._narrowed_to_a_row(ranked)
         best, score = ranked[0], self._confidence(ranked[0])
         if kind == "how_to":  # A good passage with steps or commands beats a slightly better one that talks of them.
             best = max(ranked, key=lambda entry: entry.unit.score + MARGIN * _has_steps(entry.unit))
@@ -130,6 +133,25 @@ class Selector:
             for (score, unit, hit), logit in zip(rough, logits, strict=True)
         ]
         return sorted(ranked, key=lambda entry: -entry.unit.score)
+
+    def _narrowed_to_a_row(self, ranked: list[Ranked]) -> list[Ranked]:
+        """Neighbouring rows differ by a word, which the reranker overlooks and so does a small model.
+
+        The row that has most of the question comes first, and whatever adds nothing to it is left out.
+        """
+        rows = [entry for entry in ranked if entry.unit.block.kind == "row"]
+        best = max(rows, key=lambda entry: entry.unit.score + ROW_WEIGHT * self._coverage(entry.unit.in_context))
+        met, fit = self._asked.intersection(terms(best.unit.in_context)), label_fit(best.unit, self._asked)
+
+        def adds(entry: Ranked) -> bool:
+            own = self._asked.intersection(terms(entry.unit.text))
+            is_as_good = (
+                own.issuperset(met.intersection(terms(best.unit.text))) and label_fit(entry.unit, self._asked) >= fit
+            )
+            return is_as_good or not own <= met
+
+        first = best._replace(unit=replace(best.unit, score=ranked[0].unit.score))
+        return [first, *(entry for entry in ranked if entry is not best and (not fit or adds(entry)))]
 
     def _confidence(self, best: Ranked) -> float:
         """The best unit's score, less for what the question has and its passages lack, and more if it stands out."""

@@ -96,8 +96,13 @@ def _is_asked(cell: str, asked: Set[str]) -> bool:
 
 
 def label_fit(unit: Evidence, asked: Set[str]) -> float:
-    """The share of a row's label that the question has, where that is most of it."""
-    own = content_terms(_FOOTNOTE.sub("", unit.block.cells[0])) if unit.block.kind == "row" else []
+    """The share of a row's label that the question has, where that is most of it.
+
+    The label is the first cell that has words.
+    """
+    cells = unit.block.cells if unit.block.kind == "row" else ()
+    label = next((cell for cell in cells if any(map(str.isalpha, cell))), cells[0] if cells else "")
+    own = content_terms(_FOOTNOTE.sub("", label))
     share = sum(term in asked for term in own) / len(own) if own else 0.0
     return share if share > 0.7 and own != ["total"] else 0.0
 
