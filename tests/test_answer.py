@@ -200,3 +200,14 @@ def test_a_neighbouring_row_that_adds_nothing_is_not_shown(ask, fakes):
 def test_how_many_there_were_may_be_one_cell(ask):
     files = {"birds.csv": "Year,Ducks,Geese\n2018,90,4\n2019,120,7\n", "other.md": "The pond was dug in 2019."}
     assert ask(files, "How many ducks were there in 2019?", "There were 120 ducks.").text == "There were 120 ducks."
+
+
+def test_a_file_that_only_shares_words_with_a_denial_does_not_disagree(ask):
+    files = {
+        "a.md": "You can't stop a server that has a replica.",
+        "b.md": "# Stop\n\nYou can make a new replica of a server.",
+    }
+    assert (
+        ask(files, "Can I stop a server that has a replica?", " you can't stop a server that has a replica.").notes
+        == ()
+    )

@@ -90,6 +90,15 @@ def test_offline_with_no_model_one_message_says_how_to_supply_it(real, home):
     assert all(part in done.err for part in ("all-MiniLM-L6-v2", "--embedder", "rag models pull"))
 
 
+def test_no_step_of_a_procedure_is_skipped_and_lazy_numbers_are_counted(real):
+    steps = ["Sign in to the console.", "In the pane, choose Disks.", "In the pane, choose Actions.", "Choose Wipe."]
+    write("d/disks.md", "# Disks\n\nTo wipe a disk\n\n" + "".join(f"1. {step}\n\n" for step in steps))
+    real("index", "d")
+    answer = real("ask", "How do I wipe a disk?", "--json").json
+    assert answer["answer"].splitlines() == ["To wipe a disk", *(f"{n}. {step}" for n, step in enumerate(steps, 1))]
+    assert all(claim["supported"] for claim in answer["claims"])
+
+
 def test_a_chat_follows_up_and_changes_its_subject(real, examples):
     turns = "What caused the checkout outage?\nand when was that?\nHow much is the rent?\n"
     answers = [turn["answer"] for turn in real("chat", "--json", "--index", examples, stdin=turns).lines]

@@ -61,9 +61,12 @@ class _Writing:
 
     def complete(self, answer: Answer, on_claim: Callable[[Claim], None]) -> Answer:
         generator, options = self.models.generator(), self.options
-        form = form_for(self.question, short=options.short, adapted=bool(self.models.lora))
+        form = form_for(
+            self.question, short=options.short, adapted=bool(self.models.lora), english=self.found.is_english
+        )
         opening = "No," if generator.takes_opening and self._is_denied() else ""
-        prompter = Prompter(self.question, form, generator, options.budget, options.max_tokens, opening)
+        limits = options.budget, options.max_tokens
+        prompter = Prompter(self.question, form, generator, *limits, opening, self.found.is_run)
         decoder = Decoder(generator, prompter, form, options)
         draft = decoder.start(self.found.groups)
         evidence = draft.evidence

@@ -13,6 +13,8 @@ from rag_cli.generate.check_polarity import VERDICT, negation_fault, verdict_fau
 from rag_cli.records import Evidence
 from rag_cli.retrieve.question import Question
 from rag_cli.text.figures import figures_in, without_figures
+from rag_cli.text.negation import negates
+from rag_cli.text.sentences import sentences
 from rag_cli.text.terms import content_terms, fold, terms
 from rag_cli.text.visible import LIST_MARKER
 
@@ -43,6 +45,8 @@ def check(claim: str, evidence: Sequence[Evidence], question: Question, similari
         return _check_code(claim, evidence)
     marker = LIST_MARKER.match(claim)
     claim = claim[marker.end() :] if marker else claim
+    if question.kind in ("how_to", "list") and (copied := _copied(claim, evidence)):
+        return Finding(True, (copied,))
     verdict = VERDICT.match(claim) if question.kind == "yes_no" else None
     claim = claim[verdict.end() :] if verdict else claim
     sources = _sources(claim or question.core, question, evidence)
@@ -58,6 +62,15 @@ def check(claim: str, evidence: Sequence[Evidence], question: Question, similari
     if claim and not fault and not figures.operands:
         fault = _word_fault(claim, sources, question, similarity)
     return Finding(False, note=fault) if fault else Finding(True, tuple(sources), figures.note)
+
+
+def _copied(claim: str, evidence: Sequence[Evidence]) -> Evidence | None:
+    """The step or item of which the claim is a whole sentence, unless its lead-in forbids it."""
+    for unit in evidence:
+        marker = LIST_MARKER.match(unit.text)
+        if claim in sentences(unit.text[marker.end() if marker else 0 :]) and not negates(unit.lead):
+            return unit
+    return None
 
 
 def _own_terms(claim: str) -> list[str]:

@@ -27,7 +27,8 @@ def rival(claim: str, sources: Sequence[Evidence], others: Sequence[Evidence], a
         if same_subject and own and theirs and len(own & theirs) >= ALIKE * min(len(own), len(theirs)):
             instead = _particulars(other.text) - _particulars(source.text) - asked
             same_sort = {term[0].isdigit() for term in instead} & {term[0].isdigit() for term in said}
-            if (same_sort and not said & _particulars(other.text)) or disagree(source.text, other.text):
+            denies = own <= theirs or theirs <= own or len(own & theirs) >= ALIKE * len(own | theirs)
+            if (same_sort and not said & _particulars(other.text)) or (denies and disagree(source.text, other.text)):
                 return other
     return None
 

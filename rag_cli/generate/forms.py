@@ -33,10 +33,12 @@ class Form:
     """A long sentence is ended once it has answered."""
 
 
-def form_for(question: Question, *, short: bool, adapted: bool = False) -> Form:
+def form_for(question: Question, *, short: bool, adapted: bool = False, english: bool = True) -> Form:
     """An adapter has learned the two forms for a fact, and needs no worked examples of them."""
     kind = "short" if short and question.kind != "yes_no" else question.kind
     form = forms()[kind]
+    if not english:  # A small model's own sentences are poor in other languages, so it leans harder.
+        form = replace(form, lean=replace(form.lean, run=2 * form.lean.run, start=2 * form.lean.start))
     return replace(form, examples=(), adapted=True) if adapted and kind in ("fact", "short") else form
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from rag_cli.errors import RagError
 from rag_cli.generate.forms import Example, Form
 from rag_cli.models.interfaces import Generator, Message, Prompt
 from rag_cli.records import Evidence
 from rag_cli.retrieve.question import Question
+from rag_cli.text.sentences import sentences
 from rag_cli.text.terms import is_function_word, terms, words
 
 NO_TEXT = "There is no text this time, so answer from what you know."
@@ -33,6 +34,7 @@ class Prompter:
     budget: int | None = None
     max_tokens: int | None = None
     opening: str = ""
+    is_run: bool = False
 
     def fit(self, groups: Sequence[Sequence[Evidence]]) -> Fitted:
         """With the best evidence that the budget allows."""
@@ -72,7 +74,8 @@ class Prompter:
         asked, shown = set(terms(self.question.text)), words(" ".join(prompt.evidence))
         echoes = tuple(word for word in shown if not is_function_word(word) and asked.issuperset(terms(word)))
         best = len(evidence) if self.form.in_order or self.form.sentences != 1 else 1
-        prompt = replace(prompt, opening=self.opening, best=best, echoes=echoes)
+        steps = _steps(evidence) if self.is_run else ""
+        prompt = replace(prompt, opening=self.opening, best=best, steps=steps, echoes=echoes)
         if (tokens := self.generator.count(prompt)) >= (window := self.generator.window):
             raise self._too_long(tokens)
         return Fitted(prompt, evidence, tokens, min(self.max_tokens or self.form.max_tokens, window - tokens))
@@ -117,6 +120,13 @@ def _paragraph(source: str, units: list[Evidence]) -> str:
         else:
             text += (" " if before and before.block is unit.block else "\n") + unit.text
     return text
+
+
+def _steps(evidence: list[Evidence]) -> str:
+    """The items as the prompt has them, after the sentence that says what they are. Prose is left to the model."""
+    units = list(dropwhile(lambda unit: unit.block.kind != "item", evidence))
+    lead = sentences(units[0].lead)[-1:] if units else []
+    return "\n".join([*lead, _paragraph("", units).partition("\n")[2]])
 
 
 def _same(one: Evidence, other: Evidence) -> bool:

@@ -58,7 +58,7 @@ def sentences_of(pieces: Iterable[str], form: Form, *, verdict_only: bool = Fals
         if verdict_only and (verdict := VERDICT.match(sentence)):
             yield gap, verdict[1]
             return
-        if seen.count(sentence) >= (2 if form.in_order else 1):
+        if sentence in seen[-1:] or seen.count(sentence) >= (3 if form.in_order else 1):
             return
         seen.append(sentence)
         yield gap, sentence

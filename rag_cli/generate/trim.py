@@ -22,7 +22,7 @@ _CONDITION = re.compile(r"\b(?:unless|except|if|only|provided|until)\b", re.IGNO
 _TURN = re.compile(r"(?:^|[,;—(] ?)(?:but|however|(?:al)?though|not|or)\b", re.IGNORECASE)
 _RESUMES = re.compile(r"\([^)]*\) \w|[—–].*[—–]")
 """An aside, after which the clause goes on."""
-_LINK = re.compile(r"^(?:However|Thus|Therefore|Also|Moreover|Furthermore|In addition|Additionally|In fact), ")
+_LINK = re.compile(r"^[+*•] |^(?:However|Thus|Therefore|Also|Moreover|Furthermore|In addition|Additionally|In fact), ")
 _JOINT = re.compile(r"; |, (?:and|but|while|though) (?=[A-Z]|the |an? )")
 
 

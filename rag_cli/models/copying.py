@@ -14,19 +14,21 @@ from rag_cli.models.engine import Engine
 from rag_cli.models.interfaces import Lean, Prompt
 
 LONGEST_MATCH = 4
+LONGEST_MATCH_IN_STEPS = 24
+"""Steps repeat each other's words, and a short match would jump from one to another."""
 RUNNER_UP = 0.5
 """The share of the bonus for carrying on that goes to evidence which is not the best."""
 
 
 class Copying:
     def __init__(self, engine: Engine, prompt: Prompt, lean: Lean) -> None:
-        self._engine = engine
+        self._engine, self._reach = engine, LONGEST_MATCH
         self._anywhere, self._first = np.zeros((2, engine.size), np.float32)
         self._after: dict[tuple[bytes, ...], dict[int, float]] = {}
         if not prompt.evidence:
             return
         self._anywhere[self._tokens(" ".join(prompt.evidence))] = lean.word
-        self._anywhere[engine.tokenize(engine.marks["eos_token"], special=True)] = lean.word + lean.end
+        self._anywhere[end := engine.tokenize(engine.marks["eos_token"], special=True)] = lean.word
         self._first[self._tokens(prompt.evidence[0])] = lean.start
         # Else the model copies whichever sentence stands first, even one that is there to explain a pronoun.
         best, *others = (engine.tokenize(text)[0] for text in prompt.evidence)
@@ -35,12 +37,16 @@ class Copying:
         for number, text in reversed(list(enumerate(prompt.evidence))):
             for space in ("", " "):
                 self._learn(engine.tokenize(space + text), lean.run * (1 if number < prompt.best else RUNNER_UP))
+        if prompt.steps:
+            self._reach = LONGEST_MATCH_IN_STEPS
+            self._learn(tokens := engine.tokenize(prompt.steps) + end, lean.step)
+            self._first[tokens[0]] = lean.step
 
     def __call__(self, logits: NDArray[np.float32], reply: Sequence[int]) -> NDArray[np.float32]:
         scores: NDArray[np.float32] = logits + self._anywhere
         if not reply:
             scores += self._first
-        tail = tuple(map(self._key, reply[-LONGEST_MATCH:]))
+        tail = tuple(map(self._key, reply[-self._reach :]))
         following = next((self._after[tail[n:]] for n in range(len(tail)) if tail[n:] in self._after), {})
         for token, bonus in following.items():
             scores[token] += bonus
@@ -49,7 +55,7 @@ class Copying:
     def _learn(self, tokens: list[int], bonus: float) -> None:
         keys = tuple(map(self._key, tokens))
         for at in range(1, len(tokens)):
-            for start in range(max(0, at - LONGEST_MATCH), at):
+            for start in range(max(0, at - self._reach), at):
                 self._after.setdefault(keys[start:at], {})[tokens[at]] = bonus
 
     def _tokens(self, text: str) -> list[int]:

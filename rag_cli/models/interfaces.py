@@ -63,6 +63,8 @@ class Prompt:
     """It is of a kind that the adapter was trained on. For any other, the adapter is off."""
     best: int = 1
     """How many of those stretches are as good as the first."""
+    steps: str = ""
+    """The evidence as one text, where it is a procedure or a list, from which nothing should be skipped."""
     echoes: tuple[str, ...] = ()
     """The evidence's words that the question has too."""
 
@@ -77,8 +79,8 @@ class Lean:
     """It carries on a stretch of the evidence."""
     start: float = 0.0
     """It is the reply's first, and is in the best evidence."""
-    end: float = 0.0
-    """It ends the reply."""
+    step: float = 0.0
+    """It begins or carries on the prompt's `steps`."""
     echo: float = 0.0
     """Taken off a first token that repeats the question."""
 

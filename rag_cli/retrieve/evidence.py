@@ -39,7 +39,7 @@ NAMED_BONUS = 3.0
 LEAD_FROM, LEAD_WEIGHT, MOST_FOR_LEAD = 0.15, 40.0, 8.0
 UNRANKED_SCALE = 25.0
 """Without a reranker, the share of the question that a passage meets is mapped onto the reranker's scale."""
-UNRANKED_ZERO = {False: 0.39, True: 0.27}
+UNRANKED_ZERO = {False: 0.35, True: 0.27}
 """Lower for a script without spaces, where many of the question's pairs of characters span two words."""
 
 
@@ -79,7 +79,9 @@ class Selector:
         best, score = ranked[0], self._confidence(ranked[0])
         if kind == "how_to":  # A good passage with steps or commands beats a slightly better one that talks of them.
             best = max(ranked, key=lambda entry: entry.unit.score + MARGIN * _has_steps(entry.unit))
-        if kind == "how_to" or (kind == "list" and (best.unit.block.kind == "item" or best.unit.text.endswith(":"))):
+        elif kind == "list":
+            best = max(ranked, key=lambda entry: entry.unit.score + MARGIN * _opens_list(entry.unit))
+        if kind == "how_to" or (kind == "list" and (best.unit.block.kind == "item" or _opens_list(best.unit))):
             return Selection(run_around(self._view, best.hit, best.unit, self._asked), score, is_run=True)
         breadth = 2 if kind in ("list", "comparison", "overview") else 1
         chosen = [entry for entry in ranked if entry.unit.score >= best.unit.score - MARGIN * breadth][: MOST * breadth]
@@ -181,6 +183,10 @@ class Selector:
         if unit.text.endswith(":"):  # What it introduces is the answer.
             after = [u for u in units[at + 1 :] if u.block.kind != "text" and u.lead.endswith(unit.text)]
         return [unit, *(replace(other, score=unit.score - 1) for other in [*before, *after[:MOST_INTRODUCED]])]
+
+
+def _opens_list(unit: Evidence) -> bool:
+    return unit.text.endswith(":")
 
 
 def _has_steps(unit: Evidence) -> bool:

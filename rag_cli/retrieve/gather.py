@@ -41,6 +41,7 @@ class Gathered:
     one_document: bool = False
     """The question names its document, so that another's figure is no disagreement."""
     is_run: bool = False
+    is_english: bool = True
 
 
 def gather(view: View, question: Question, models: Models, options: AskOptions) -> Gathered:
@@ -61,7 +62,8 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
         doubt = "No passage comes close enough to answering it."
     if options.decode in ("token", "sequence") and not selection.is_run:
         groups = groups + selector.best_of_the_rest(groups)
-    return Gathered(groups, tuple(passages(hits)), selection.score, doubt, None, named.sure, selection.is_run)
+    found = Gathered(groups, tuple(passages(hits)), selection.score, doubt, one_document=named.sure)
+    return replace(found, is_run=selection.is_run, is_english=hits[0].stored.document.language == "english")
 
 
 def threshold_of(models: Models) -> float:

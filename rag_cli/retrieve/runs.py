@@ -1,7 +1,9 @@
 """Evidence that is read in order: a whole procedure or list, or a document's opening."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 from rag_cli.records import Evidence
 from rag_cli.retrieve.search import Hit, passages
@@ -24,7 +26,15 @@ def run_around(view: View, hit: Hit, best: Evidence, asked: set[str]) -> list[li
             units += units_of(passage, best.source, asked, whole_blocks=True)
     at = next((n for n, u in enumerate(units) if u.passage is best.passage and u.span[1] > best.span[0]), 0)
     first, last = _extent([unit.block.kind != "text" for unit in units], at)
-    return [[replace(unit, score=best.score)] for unit in units[first:last]]
+    return [[replace(unit, score=best.score)] for unit in _counted(units[first:last])]
+
+
+def _counted(units: list[Evidence]) -> list[Evidence]:
+    """Markdown lets every step be "1.", and a reader sees them counted."""
+    if any(re.match(r"(?!1\.)\d+\. ", unit.text) for unit in units):
+        return units
+    numbers = count(1)
+    return [replace(unit, text=re.sub(r"^1(?=\. )", lambda _: str(next(numbers)), unit.text)) for unit in units]
 
 
 def _extent(steps: list[bool], at: int) -> tuple[int, int]:

@@ -29,6 +29,8 @@ RERANK_WEIGHT = 0.1
 NAMED_WEIGHT = {True: 0.75, False: 0.15}
 """How much of the score comes from searching the named documents alone, when they are named surely or not."""
 EXACT_BONUS = 0.5
+COMMON = 0.02
+"""An identifier in more than this share of the chunks, as EC2 is in its manual, is only a word."""
 LINK_SHARE = 0.8
 LINK_SOURCES = 2
 _IDENTIFIER = re.compile(r"[^\W\d][-_]?\d|\w_\w|\d\.\d+\.\d|[a-z]\.[a-z]{2}|[a-z][A-Z]|\w(?:\+\+|#)")
@@ -114,6 +116,8 @@ def _prefer_named(matcher: Matcher, question: Question, named: Named, anywhere: 
 def _prefer_exact(matcher: Matcher, question: Question, scores: dict[int, float]) -> dict[int, float]:
     """To an embedder INC-2014 is as good as INC-2041. To the user it is not."""
     wanted = [fold(word) for word in words(question.core) if _IDENTIFIER.search(word) and not PERIOD.fullmatch(word)]
+    keywords = matcher.view.keywords
+    wanted = [word for word in wanted if keywords.count(terms(word)) <= max(DEPTH, COMMON * keywords.size)]
     if not wanted:
         return scores
     # The more of the query is identifier, the more surely the user wants just that.
