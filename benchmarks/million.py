@@ -1,38 +1,50 @@
 """A million chunks through the real store: million.py build|time WORK QUESTION_SET SMALL_INDEX [INDEX…]
 
-The text is real sentences, read from files. The vectors are synthetic: see mixtures.py. Whole searches are
+The text is real sentences. The vectors are synthetic: see mixtures.py. Whole searches are
 compared with those of the first index.
 """
 
+import hashlib
 import statistics
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 from measure import RAG, measure, spread
 from mixtures import Exact, Mixtures, recall
 
 import rag_cli
+from rag_cli.ingest import pool
+from rag_cli.ingest.jobs import Outcome
+from rag_cli.records import Block, Chunk
+from rag_cli.store.rows import NewChunk, dump_chunk, signature
 from rag_cli.store.vector_files import as_arrays
 
 FILES, SECTIONS = 10_000, 100
 
 
+def outcome(job):
+    """What a reader would give for a file of one-line paragraphs, without the cost of parsing and measuring them."""
+    data = job.path.read_bytes()
+    chunks = [
+        NewChunk(f"M{int(job.path.stem) * SECTIONS + n}\n{text}", dump_chunk(Chunk((Block(text, line=2 * n + 1),))))
+        for n, text in enumerate(data.decode().split("\n\n"))
+    ]
+    return Outcome(signature(job.path.stat()), hashlib.sha256(data).hexdigest(), "", "english", chunks)
+
+
 def build(work, mixtures):
     (work / "docs").mkdir(parents=True, exist_ok=True)
     for file in range(FILES):
-        if not (path := work / "docs" / f"{file}.md").exists():
-            numbers = range(file * SECTIONS, (file + 1) * SECTIONS)
-            parts = (
-                f"## M{n}\n\n{text.lstrip('#`~<')}\n\n"
-                for n, text in zip(numbers, mixtures.texts(numbers), strict=True)
-            )
-            path.write_text(f"# Mixture\n\n{''.join(parts)}", encoding="utf-8")
+        texts = mixtures.texts(range(file * SECTIONS, (file + 1) * SECTIONS))
+        (work / "docs" / f"{file}.txt").write_text("\n\n".join(texts), encoding="utf-8")
     with rag_cli.Index.open(work / ".rag", create=True) as index:
-        index.add(work / "docs", embed=False)
+        with patch.object(pool, "read_files", lambda jobs, _: ((job, outcome(job)) for job in jobs)):
+            index.add(work / "docs", embed=False)
         catalog = index._store.catalog
         for batch in catalog.pending(10_000):
-            numbers = [int(text.partition("\n")[0].rpartition("M")[2]) for text in batch.values()]
+            numbers = [int(text.partition("\n")[0][1:]) for text in batch.values()]
             with catalog.transaction():
                 for key, vector in zip(batch, mixtures.vectors(numbers).astype("<f2"), strict=True):
                     catalog.put_vector(key, vector.tobytes())
@@ -60,8 +72,8 @@ def time_it(work, mixtures, small):
     )
     print(f"to the small index's: {spread([big.seconds / little.seconds for big, little in pairs])}")
     updates = []
-    for file in range(3):
-        with (work / "docs" / f"{file}.md").open("a", encoding="utf-8") as text:
+    for file in range(3):  # The real reader cuts the file anew, so all of it is embedded.
+        with (work / "docs" / f"{file}.txt").open("a", encoding="utf-8") as text:
             text.write(f"This line was added at {time.time()}.\n")
         updates.append(measure(RAG, "index", "update", "--index", work / ".rag").seconds)
     print(f"one edited file: {spread(updates)} s")

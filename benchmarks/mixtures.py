@@ -23,7 +23,7 @@ class Mixtures:
                 chunks = view.catalog.chunks(view.catalog.chunk_ids())
                 stored = dict(row for batch in view.catalog.vectors() for row in batch)
                 vectors.append(as_arrays([(chunk.id, stored[chunk.vector]) for chunk in chunks])[0])
-                self.sentences += [sentences(" ".join(chunk.chunk.body.split())) for chunk in chunks]
+                self.sentences += [sentences(" ".join(chunk.chunk.body.split())) or ["-"] for chunk in chunks]
                 self.queries = embedder_of(view.catalog, models).embed(self.questions, query=True)
         self._real = np.vstack(vectors)
 

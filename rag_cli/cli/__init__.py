@@ -1,5 +1,6 @@
 """The `rag` command. These modules parse and print, and nothing else."""
 
+import gc
 import os
 import sys
 
@@ -9,7 +10,11 @@ from rag_cli.errors import RagError
 def main() -> None:
     # NumPy's and FAISS's BLAS threads would only spin beside the models' own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.exit(run(sys.argv[1:]))
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Typer would scan every installed package.
+    gc.set_threshold(50_000)  # Most of a command's objects come from imports, and are never garbage.
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:
