@@ -39,7 +39,7 @@ NAMED_BONUS = 3.0
 LEAD_FROM, LEAD_WEIGHT, MOST_FOR_LEAD = 0.15, 40.0, 8.0
 UNRANKED_SCALE = 25.0
 """Without a reranker, the share of the question that a passage meets is mapped onto the reranker's scale."""
-UNRANKED_ZERO = {False: 0.35, True: 0.27}
+UNRANKED_ZERO = {False: 0.30, True: 0.27}
 """Lower for a script without spaces, where many of the question's pairs of characters span two words."""
 
 
