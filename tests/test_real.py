@@ -91,7 +91,12 @@ def test_offline_with_no_model_one_message_says_how_to_supply_it(real, home):
 
 
 def test_no_step_of_a_procedure_is_skipped_and_lazy_numbers_are_counted(real):
-    steps = ["Sign in to the console.", "In the pane, choose Disks.", "In the pane, choose Actions.", "Choose Wipe."]
+    steps = [
+        "Sign in to the console.",
+        "In the pane, choose Disks.",
+        "In the pane, choose Actions.",
+        "Choose Wipe. To wipe two, repeat.",
+    ]
     write("d/disks.md", "# Disks\n\nTo wipe a disk\n\n" + "".join(f"1. {step}\n\n" for step in steps))
     real("index", "d")
     answer = real("ask", "How do I wipe a disk?", "--json").json

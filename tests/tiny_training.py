@@ -19,7 +19,7 @@ from rag_cli.train.lora import write_lora
 made, out = map(Path, sys.argv[1:])
 job = Job(str(made / "dense-with-prefix"), str(made / "llama"), None, "sequence", 30, 1, 0, 1)
 vectors = torch.nn.functional.normalize(torch.randn(3, 128, generator=torch.Generator().manual_seed(0)), dim=1).numpy()
-lesson = Lesson("the gate code", [0, 1, 2], [[5, 6, 7], [8, 9, 10, 11], [12, 13]], [20, 21, 22], [])
+lesson = Lesson("the gate code", [0, 1, 2], [[3, 4, 5, 6, 7], [3, 4, 8, 9, 10, 11], [3, 4, 12]], [20, 21, 22], [])
 
 
 def prior(learner):

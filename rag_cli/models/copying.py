@@ -23,12 +23,13 @@ RUNNER_UP = 0.5
 class Copying:
     def __init__(self, engine: Engine, prompt: Prompt, lean: Lean) -> None:
         self._engine, self._reach = engine, LONGEST_MATCH
+        self._edge = engine.tokenize(engine.marks["eos_token"], special=True)  # It stands for the start too.
         self._anywhere, self._first = np.zeros((2, engine.size), np.float32)
         self._after: dict[tuple[bytes, ...], dict[int, float]] = {}
         if not prompt.evidence:
             return
         self._anywhere[self._tokens(" ".join(prompt.evidence))] = lean.word
-        self._anywhere[end := engine.tokenize(engine.marks["eos_token"], special=True)] = lean.word
+        self._anywhere[self._edge] = lean.word
         self._first[self._tokens(prompt.evidence[0])] = lean.start
         # Else the model copies whichever sentence stands first, even one that is there to explain a pronoun.
         best, *others = (engine.tokenize(text)[0] for text in prompt.evidence)
@@ -39,14 +40,13 @@ class Copying:
                 self._learn(engine.tokenize(space + text), lean.run * (1 if number < prompt.best else RUNNER_UP))
         if prompt.steps:
             self._reach = LONGEST_MATCH_IN_STEPS
-            self._learn(tokens := engine.tokenize(prompt.steps) + end, lean.step)
-            self._first[tokens[0]] = lean.step
+            self._learn([*self._edge, *engine.tokenize(prompt.steps), *self._edge], lean.step)
 
     def __call__(self, logits: NDArray[np.float32], reply: Sequence[int]) -> NDArray[np.float32]:
         scores: NDArray[np.float32] = logits + self._anywhere
         if not reply:
             scores += self._first
-        tail = tuple(map(self._key, reply[-self._reach :]))
+        tail = tuple(map(self._key, [*self._edge, *reply][-self._reach :]))
         following = next((self._after[tail[n:]] for n in range(len(tail)) if tail[n:] in self._after), {})
         for token, bonus in following.items():
             scores[token] += bonus

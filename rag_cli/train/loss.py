@@ -7,9 +7,12 @@ p(z|x) is a softmax of the cosines of the query and the passages. The passages' 
 the index, so the document encoder is not even loaded.
 """
 
+from itertools import accumulate
 from typing import Any
 
 import torch
+
+from rag_cli.text.runs import shared_start
 
 TEMPERATURE = 0.05
 
@@ -36,10 +39,18 @@ def log_priors(encoder: Any, queries: list[str], passages: list[Any]) -> list[An
 
 
 def answer_logprobs(generator: Any, prompts: list[list[int]], answer: list[int]) -> Any:
-    """One prompt at a time: on a CPU, padding costs more than a batch saves."""
-    rows = []
-    for prompt in prompts:
-        tokens = torch.tensor([prompt + answer[:-1]], device=generator.device)
-        logits = generator(input_ids=tokens, logits_to_keep=len(answer), use_cache=False).logits[0]
-        rows.append(logits.log_softmax(dim=-1)[range(len(answer)), answer])
-    return torch.stack(rows)
+    """In one pass with no padding: the prompts' common start, then a branch for each, which sees no other."""
+    shared = min(shared_start(prompts[0], prompt[:-1]) for prompt in prompts)
+    parts = [prompts[0][:shared], *(prompt[shared:] + answer[:-1] for prompt in prompts)]
+    placed = [(token, at, n) for n, part in enumerate(parts) for at, token in enumerate(part, shared * bool(n))]
+    tokens, positions, branch = torch.tensor(placed, device=generator.device).T
+    sees = ((branch == branch[:, None]) | (branch == 0)) & (positions <= positions[:, None])
+    ends = list(accumulate(map(len, parts)))[1:]
+    logits = generator(
+        input_ids=tokens[None],
+        position_ids=positions[None],
+        attention_mask=torch.where(sees, 0.0, -torch.inf)[None, None],
+        logits_to_keep=torch.tensor([at for end in ends for at in range(end - len(answer), end)], device=tokens.device),
+        use_cache=False,
+    ).logits.view(len(prompts), len(answer), -1)
+    return logits.log_softmax(dim=-1)[:, range(len(answer)), answer]
