@@ -50,7 +50,7 @@ def test_a_filter_applies_before_the_cut_in_an_approximate_index(indexed, monkey
     exact = dense(index, files["1/1.md"], within="docs/3", k=20)
     index.rebuild(ann="on")
     monkeypatch.setattr(vectors, "NARROW", 0)
-    monkeypatch.setattr(ann, "PROBED", 1)
+    monkeypatch.setattr(ann, "SCANNED", 1)
     assert sorted(dense(index, files["1/1.md"], within="docs/3", k=20)) == sorted(exact)
 
 

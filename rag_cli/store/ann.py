@@ -16,8 +16,8 @@ TRAINING_POINTS = 40
 """Vectors sampled for each list."""
 GRAPH_FROM = 2048
 """From this many lists on, the nearest are found through a graph and not by comparing with all."""
-PROBED = 96
-"""How many lists a search reads."""
+SCANNED = 350_000
+"""A search reads lists that hold about this many vectors, so its time hardly grows with the index."""
 Batches = Iterable[tuple[NDArray[np.float32], NDArray[np.int64]]]
 
 
@@ -52,7 +52,7 @@ def candidates(index: Any, query: NDArray[np.float32], count: int, allowed: Coll
     if isinstance(index, faiss.IndexIVF):
         # A filter or a deep search leaves fewer candidates in each list, so more lists are read.
         share = 1.0 if allowed is None else min(1.0, len(allowed) / index.ntotal)
-        probed = min(index.nlist, math.ceil(max(PROBED, 4 * count * index.nlist / index.ntotal) / share))
+        probed = min(index.nlist, math.ceil(max(SCANNED, 4 * count) * index.nlist / index.ntotal / share))
         graph = faiss.SearchParametersHNSW(efSearch=2 * probed) if index.nlist >= GRAPH_FROM else None
         options, count = faiss.SearchParametersIVF(sel=selector, nprobe=probed, quantizer_params=graph), 2 * count
     else:
