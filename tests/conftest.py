@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -29,6 +30,8 @@ SMALL = {
     "RAG_CACHE": str(Settings.resolve().cache),  # The real models are prepared once, and kept.
 }
 REAL_READ_FILES = pool.read_files
+# Started in the background, pytest would ignore Ctrl-C, and so would every command that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
