@@ -73,6 +73,14 @@ def test_only_self_written_questions_that_pass_the_check_are_kept(indexed, rag, 
     assert rag("eval", "own.jsonl", "--retrieval-only", "--json").json["mrr"] == 1
 
 
+def test_without_a_set_questions_are_written_and_too_few_are_refused(indexed, rag, fakes):
+    indexed(DOCS)
+    fakes.generator.reply = "What code opens locker 3 in the hall?\nAnswer: 4111"
+    done = rag("train", "--out", "own", "--only", "retriever")
+    assert (done.status, "training needs 20 or more" in done.err) == (2, True), done.err
+    assert json.loads(Path("own/questions.jsonl").read_text())["answer"] == "4111"
+
+
 @pytest.mark.parametrize(
     ("after", "change", "said"),
     [

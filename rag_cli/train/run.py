@@ -52,9 +52,10 @@ def train(
     generator = None if labelled else models.generator_name
     weights = generator and str(models.shelf.weights(generator))
     if not source:
-        with Index.open(index, settings=settings) as opened, opened._stages() as (view, own_models):
+        with Index.open(index, settings=settings) as opened:
             _claim(out, (options, generator, opened.fingerprint()))
-            write_questions(view, own_models, out / QUESTIONS, options.questions, options.seed, progress)
+            with opened._stages() as (view, own_models):
+                write_questions(view, own_models, out / QUESTIONS, options.questions, options.seed, progress)
         examples = trials.read(out / QUESTIONS, "") if (out / QUESTIONS).stat().st_size else []
         _require_enough(len(examples), labelled)
     trial = trials.joined(source or out / QUESTIONS, examples, index, settings, progress)
