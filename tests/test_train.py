@@ -14,6 +14,7 @@ import pytest
 from rag_cli.cli.train import verdict
 from rag_cli.models.engine import Engine, Slot
 from rag_cli.train.self_written import write_questions
+from rag_cli.train.validate import change_interval
 from tests.conftest import RAG, SMALL, run_script, write
 
 ROWS = [(f"locker {n}", str(4000 + 37 * n)) for n in range(20)]
@@ -91,6 +92,11 @@ def test_without_a_set_questions_are_written_and_too_few_are_refused(indexed, ra
 )
 def test_the_verdict_is_plain(after, change, said):
     assert said in verdict([{"before": 0.5, "after": after, "change": change}])
+
+
+def test_one_gain_in_sixty_questions_may_be_chance():
+    assert change_interval([0.0] * 60) == (0, 0)
+    assert change_interval([1.0] + [0.0] * 59) == pytest.approx((-0.016, 0.0493), abs=1e-3)
 
 
 @pytest.mark.real

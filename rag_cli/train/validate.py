@@ -1,10 +1,10 @@
 """Scores with and without an adapter, on the same held-out questions."""
 
+import statistics
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rag_cli.evaluate.metrics import interval
 from rag_cli.evaluate.run import run
 from rag_cli.evaluate.trial import Trial
 from rag_cli.evaluate.variants import Variant
@@ -29,6 +29,12 @@ def validate(trial: Trial, settings: Settings, folder: Path, only: Part | None, 
         scores[name] = {
             "before": round(sum(before) / len(before), 4),
             "after": round(sum(after) / len(after), 4),
-            "change": [round(end, 4) for end in interval(changes)],
+            "change": [round(end, 4) for end in change_interval(changes)],
         }
     return scores
+
+
+def change_interval(changes: list[float]) -> tuple[float, float]:
+    """The normal approximation. Changes of 0 and 1 are no proportion, whose interval would make one gain certain."""
+    mean, half = statistics.fmean(changes), 1.96 * statistics.stdev(changes) / len(changes) ** 0.5
+    return mean - half, mean + half
