@@ -144,12 +144,11 @@ class Selector:
         rows = [entry for entry in ranked if entry.unit.block.kind == "row"]
         best = max(rows, key=lambda entry: entry.unit.score + ROW_WEIGHT * self._coverage(entry.unit.in_context))
         met, fit = self._asked.intersection(terms(best.unit.in_context)), label_fit(best.unit, self._asked)
+        met_itself = met.intersection(terms(best.unit.text))
 
         def adds(entry: Ranked) -> bool:
             own = self._asked.intersection(terms(entry.unit.text))
-            is_as_good = (
-                own.issuperset(met.intersection(terms(best.unit.text))) and label_fit(entry.unit, self._asked) >= fit
-            )
+            is_as_good = own >= met_itself and label_fit(entry.unit, self._asked) >= fit
             return is_as_good or not own <= met
 
         first = best._replace(unit=replace(best.unit, score=ranked[0].unit.score))
@@ -180,7 +179,7 @@ class Selector:
         if not before and at and points_back(unit) and units[at - 1].block.kind != "row":
             before = [units[at - 1]]
         after = []
-        if unit.text.endswith(":"):  # What it introduces is the answer.
+        if _opens_list(unit):  # What it introduces is the answer.
             after = [u for u in units[at + 1 :] if u.block.kind != "text" and u.lead.endswith(unit.text)]
         return [unit, *(replace(other, score=unit.score - 1) for other in [*before, *after[:MOST_INTRODUCED]])]
 

@@ -62,8 +62,15 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
         doubt = "No passage comes close enough to answering it."
     if options.decode in ("token", "sequence") and not selection.is_run:
         groups = groups + selector.best_of_the_rest(groups)
-    found = Gathered(groups, tuple(passages(hits)), selection.score, doubt, one_document=named.sure)
-    return replace(found, is_run=selection.is_run, is_english=hits[0].stored.document.language == "english")
+    return Gathered(
+        groups,
+        tuple(passages(hits)),
+        selection.score,
+        doubt,
+        one_document=named.sure,
+        is_run=selection.is_run,
+        is_english=hits[0].stored.document.language == "english",
+    )
 
 
 def threshold_of(models: Models) -> float:

@@ -32,8 +32,10 @@ HELD_OUT = 0.15
 LONG_EVERY = 4
 """One lesson in so many is in the long form."""
 QUESTIONS = "questions.jsonl"
-# From answers, and from relevance labels, which need no generator and so cost a fiftieth.
-STEPS, BATCH, MOST_HELD_OUT = ({False: one, True: other} for one, other in ((40, 150), (8, 16), (60, 200)))
+# By whether the lessons come from relevance labels, which need no generator and so cost far less.
+STEPS = {False: 40, True: 150}
+BATCH = {False: 8, True: 16}
+MOST_HELD_OUT = {False: 60, True: 200}
 
 
 def train(
