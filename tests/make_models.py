@@ -1,4 +1,4 @@
-"""Puts small models together and records what torch computes for them: make_models.py OUT.
+"""Puts small models together and records what torch computes for them: make_models.py OUT [large].
 
 It runs in a process of its own, as torch does in the product.
 """
@@ -15,6 +15,7 @@ from sentence_transformers.sentence_transformer.modules import Dense, Normalize,
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import (
     BertConfig,
+    BertForSequenceClassification,
     BertModel,
     BertTokenizer,
     LlamaConfig,
@@ -24,12 +25,22 @@ from transformers import (
 
 TEXTS = ["the gate code is 4417", "bins go out on friday, before seven " * 3]
 CHAT = "{% for m in messages %}<|s|>{{ m.role }}\n{{ m.content }}<|e|>{% endfor %}<|s|>assistant\n"
+SHAPE = (
+    "hidden_size",
+    "intermediate_size",
+    "num_attention_heads",
+    "num_key_value_heads",
+    "num_hidden_layers",
+    "initializer_range",
+)
+TINY, LARGE = (64, 64, 2, 1, 2, 0.2), (960, 2560, 15, 5, 32, 0.02)  # The large one is shaped as SmolLM2-360M is.
 
 
 def encoders(out):
     letters = string.ascii_lowercase + string.digits
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters), *":,"]
-    BertTokenizer(vocab={token: n for n, token in enumerate(vocabulary)}).save_pretrained(out / "bert")
+    tokenizer = BertTokenizer(vocab={token: n for n, token in enumerate(vocabulary)})
+    tokenizer.save_pretrained(out / "bert")
     shape = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     BertModel(BertConfig(vocab_size=len(vocabulary), initializer_range=0.15, **shape)).save_pretrained(out / "bert")
     for name, pooling, dense, prompts in (
@@ -45,9 +56,13 @@ def encoders(out):
         model = SentenceTransformer(modules=modules, prompts=prompts, device="cpu")
         model.save(str(out / name), create_model_card=False)
         np.savez(out / f"{name}.npz", query=model.encode_query(TEXTS), document=model.encode_document(TEXTS))
+    with torch.random.fork_rng([]):
+        tokenizer.save_pretrained(out / "reranker")
+        config = BertConfig(vocab_size=len(vocabulary), initializer_range=0.15, num_labels=1, **shape)
+        BertForSequenceClassification(config).save_pretrained(out / "reranker")
 
 
-def llama(out):
+def llama(out, shape):
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     tokenizer = Tokenizer(models.BPE({token: n for n, token in enumerate([*alphabet, "th"])}, [("t", "h")]))
     tokenizer.pre_tokenizer, tokenizer.decoder = (
@@ -57,16 +72,15 @@ def llama(out):
     wrapped = PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, bos_token="<|s|>", eos_token="<|e|>", chat_template=CHAT
     )
-    wrapped.save_pretrained(out / "llama")
-    shape = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 2, "num_key_value_heads": 1}
+    wrapped.save_pretrained(out)
     marks = {"bos_token_id": wrapped.bos_token_id, "eos_token_id": wrapped.eos_token_id}
-    config = LlamaConfig(vocab_size=len(wrapped), num_hidden_layers=2, initializer_range=0.2, **shape, **marks)
-    LlamaForCausalLM(config).save_pretrained(out / "llama")
+    config = LlamaConfig(vocab_size=len(wrapped), **dict(zip(SHAPE, shape, strict=True)), **marks)
+    LlamaForCausalLM(config).save_pretrained(out)
 
 
 if __name__ == "__main__":
     torch.manual_seed(0)
     folder = Path(sys.argv[1])
     encoders(folder)
-    llama(folder)
+    llama(folder / "llama", LARGE if "large" in sys.argv[2:] else TINY)
     (folder / "texts.json").write_text(json.dumps(TEXTS))

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from rag_cli.cli.train import verdict
-from rag_cli.models.engine import Engine, Slot
+from rag_cli.models.engine import Engine, Slot, has_gpu
 from rag_cli.train.self_written import write_questions
 from rag_cli.train.validate import change_interval
 from tests.conftest import RAG, SMALL, run_script, write
@@ -35,7 +35,7 @@ def test_the_losses_are_right_and_llama_cpp_agrees_with_peft(made, home):
             engine.clear()
             engine.adapt(state == "on")
             logits = engine.evaluate([Slot(token, at, wanted=True) for at, token in enumerate(expected["tokens"])])
-            assert np.abs(logits - expected[state]).max() < 0.03
+            assert np.abs(logits - expected[state]).max() < (0.1 if has_gpu() else 0.03)  # A GPU adds in float16.
 
 
 def test_what_cannot_work_is_refused_before_any_work(indexed, rag):

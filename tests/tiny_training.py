@@ -28,8 +28,12 @@ def prior(learner):
     return weights / weights.sum()
 
 
+def row(generator, tokens):
+    return torch.tensor([tokens], device=generator.device)
+
+
 def p(learner, z, i):
-    logits = learner.generator(input_ids=torch.tensor([lesson.prompts[z] + lesson.answer[:i]])).logits[0, -1]
+    logits = learner.generator(input_ids=row(learner.generator, lesson.prompts[z] + lesson.answer[:i])).logits[0, -1]
     return logits.softmax(-1)[lesson.answer[i]].item()
 
 
@@ -55,14 +59,14 @@ def gradients_reach_the_parts_that_train_and_no_other():
         moved = {name for name, weight in learner.weights.items() if weight.grad is not None and weight.grad.any()}
         assert {name.partition(".")[0] for name in moved} == parts
         assert all(weight.grad is None for name, weight in learner.generator.named_parameters() if "lora" not in name)
-        assert (learner.vectors.grad, (learner.vectors.numpy() == vectors).all()) == (None, True)
+        assert (learner.vectors.grad, (learner.vectors.cpu().numpy() == vectors).all()) == (None, True)
 
 
 def the_passage_that_holds_the_answer_gains():
     """The answer is what the generator itself says after the passage that starts out least likely."""
     learner = fit.Learner(replace(job, only="retriever"), vectors)
     z, before = int(prior(learner).argmin()), prior(learner).min()
-    said = learner.generator.generate(torch.tensor([lesson.prompts[z]]), max_new_tokens=3, do_sample=False)
+    said = learner.generator.generate(row(learner.generator, lesson.prompts[z]), max_new_tokens=3, do_sample=False)
     list(fit.fit(learner, [replace(lesson, answer=said[0, -3:].tolist())], out / "gains"))
     assert prior(learner)[z] > 1.2 * before
 
@@ -81,9 +85,10 @@ the_loss_equals_a_brute_force_sum()
 gradients_reach_the_parts_that_train_and_no_other()
 the_passage_that_holds_the_answer_gains()
 generator = a_resumed_run_ends_as_an_unbroken_one().generator
+assert (generator.device.type == "cpu") != torch.accelerator.is_available()
 write_lora(generator, out / "lora.gguf")
 convert(made / "llama", out / "model.gguf")
-tokens = torch.arange(40, 60)[None]
+tokens, generator = torch.arange(40, 60)[None], generator.cpu()
 with torch.no_grad():
     adapted = generator(input_ids=tokens).logits[0]
     with generator.disable_adapter():

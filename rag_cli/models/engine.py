@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 BATCH = 512
 _ERROR_LEVEL = 4  # GGML_LOG_LEVEL_ERROR in ggml.h
+_NO_DEVICES = ctypes.c_void_p()  # A null pointer ends the list.
 _errors: collections.deque[str] = collections.deque(maxlen=8)
 
 
@@ -93,6 +94,8 @@ class Engine:
         _errors.clear()
         options = llama.llama_model_default_params()
         options.n_gpu_layers = self._gpu_layers = gpu_layers
+        if not gpu_layers:  # With no layer there, llama.cpp would still send long batches to a GPU that it knows of.
+            options.devices = ctypes.addressof(_NO_DEVICES)
         self._model = llama.llama_model_load_from_file(os.fsencode(self.path), options)
         if not self._model:
             return False
