@@ -10,7 +10,6 @@ from rag_cli.errors import RagError
 def main() -> None:
     # NumPy's and FAISS's BLAS threads would only spin beside the models' own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Typer would scan every installed package.
     gc.set_threshold(50_000)  # Most of a command's objects come from imports, and are never garbage.
     status = run(sys.argv[1:])
     gc.freeze()

@@ -43,7 +43,10 @@ class OnnxRuntime:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False
         options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+        slower = ["SkipLayerNormFusion"]  # export.py has left this unfused.
+        self._session = onnxruntime.InferenceSession(
+            folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=slower
+        )
         self._wanted = {node.name for node in self._session.get_inputs()}
         self._pool = ThreadPoolExecutor(threads)
 

@@ -196,8 +196,8 @@ class Engine:
         buffer = (ctypes.c_uint8 * size)()
         return ctypes.string_at(buffer, llama.llama_state_seq_get_data(self._context, buffer, size, 0))
 
-    def restore(self, state: bytes) -> bool:
-        buffer = (ctypes.c_uint8 * len(state)).from_buffer_copy(state)
+    def restore(self, state: NDArray[np.uint8]) -> bool:
+        buffer = np.ctypeslib.as_ctypes(state)
         return bool(llama.llama_state_seq_set_data(self._context, buffer, len(state), 0))
 
     def close(self) -> None:

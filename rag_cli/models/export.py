@@ -77,6 +77,7 @@ def export(model: Any, role: str, scratch: Path) -> dict[str, Path]:
     """The graphs to try, fastest first."""
     from onnx import TensorProto, helper
     from onnxruntime.quantization import QuantType, quantize_dynamic
+    from onnxruntime.transformers.fusion_options import FusionOptions
     from onnxruntime.transformers.optimizer import optimize_model
 
     graphs = {name: scratch / f"{name}.onnx" for name in ("int8", "float32")}
@@ -94,7 +95,9 @@ def export(model: Any, role: str, scratch: Path) -> dict[str, Path]:
     )
     config = model.config
     shape = {"num_heads": config.num_attention_heads, "hidden_size": config.hidden_size}
-    fused = optimize_model(str(graphs["float32"]), model_type="bert", opt_level=0, **shape)
+    fusions = FusionOptions("bert")
+    fusions.enable_skip_layer_norm = False  # On a CPU, the fused operator takes four times as long as its two parts.
+    fused = optimize_model(str(graphs["float32"]), "bert", optimization_options=fusions, opt_level=0, **shape)
     if all(entry.domain != "com.microsoft" for entry in fused.model.opset_import):
         fused.model.opset_import.append(helper.make_opsetid("com.microsoft", 1))  # The fused operators.
     print("fused:", {name: n for name, n in fused.get_fused_operator_statistics().items() if n}, file=sys.stderr)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import llama_cpp
+import numpy as np
 
 from rag_cli.models.copying import Copying
 from rag_cli.models.engine import Engine, Room, Slot
@@ -139,11 +140,11 @@ class LocalGenerator:
 
     def _restore(self, file: Path) -> bool:
         try:
-            data = file.read_bytes()
+            data = np.fromfile(file, np.uint8)
         except OSError:
             return False
         state = data[4:]
-        return bool(state) and data[:4] == zlib.crc32(state).to_bytes(4) and self.engine.restore(state)
+        return bool(state.size) and bytes(data[:4]) == zlib.crc32(state.data).to_bytes(4) and self.engine.restore(state)
 
     def _save(self, file: Path) -> None:
         self._states.mkdir(parents=True, exist_ok=True)
