@@ -50,8 +50,20 @@ def test_a_filter_applies_before_the_cut_in_an_approximate_index(indexed, monkey
     exact = dense(index, files["1/1.md"], within="docs/3", k=20)
     index.rebuild(ann="on")
     monkeypatch.setattr(vectors, "NARROW", 0)
-    monkeypatch.setattr(ann, "SCANNED", 1)
+    monkeypatch.setattr(ann, "PROBED", 1)
     assert sorted(dense(index, files["1/1.md"], within="docs/3", k=20)) == sorted(exact)
+
+
+@pytest.mark.parametrize("graph_from", [8, 2048])
+def test_the_candidates_hold_the_nearest_though_one_dimension_outweighs_the_rest(monkeypatch, graph_from):
+    monkeypatch.setattr(ann, "GRAPH_FROM", graph_from)
+    points = np.random.default_rng(0).standard_normal((4020, 256), np.float32)
+    points[:, 0] *= 6
+    queries, points = np.split(points / np.linalg.norm(points, axis=1, keepdims=True), [20])
+    index = ann.fill(ann.trained(points, ann.lists_for(4000)), [(points, np.arange(4000))])
+    ann.keep_only(index, range(0, 4000, 2))
+    kept = [len({*2 * np.argsort(-points[::2] @ q)[:10]} & {*ann.candidates(index, q, 30)}) for q in queries]
+    assert (index.ntotal, np.mean(kept) >= 9) == (2000, True)  # Without the rotation it is under 7.
 
 
 def test_the_choice_of_index_is_kept_and_costs_no_embedding(indexed, rag):

@@ -1,4 +1,4 @@
-"""The approximate vector index: inverted lists of 4-bit codes, an eighth the size of the flat one.
+"""The approximate vector index: inverted lists of RaBitQ codes (Gao and Long 2024), a bit a dimension.
 
 It only proposes candidates, which are then scored from the catalog's own vectors. This module knows
 nothing of the catalog, so it can be measured alone.
@@ -16,8 +16,10 @@ TRAINING_POINTS = 40
 """Vectors sampled for each list."""
 GRAPH_FROM = 2048
 """From this many lists on, the nearest are found through a graph and not by comparing with all."""
-SCANNED = 350_000
-"""A search reads lists that hold about this many vectors, so its time hardly grows with the index."""
+PROBED = 1000
+"""Lists that a search reads. Their length grows with the square root of the index's size, and so does its time."""
+SPARE = 5
+"""Candidates for each vector that is wanted, since the codes rank them only roughly."""
 Batches = Iterable[tuple[NDArray[np.float32], NDArray[np.int64]]]
 
 
@@ -27,11 +29,22 @@ def lists_for(count: int) -> int:
 
 def trained(sample: NDArray[np.float32], lists: int) -> Any:
     """An empty index."""
-    graph = "_HNSW32" * (lists >= GRAPH_FROM)
-    index = faiss.index_factory(sample.shape[1], f"IVF{lists}{graph},SQ4", faiss.METRIC_INNER_PRODUCT)
-    index.cp.niter, index.cp.min_points_per_centroid = 8, 1
+    width, has_graph = sample.shape[1], lists >= GRAPH_FROM
+    # The random rotation makes every bit tell as much, however an embedder uses its dimensions.
+    index = faiss.index_factory(width, f"RR,IVF{lists}{'_HNSW32' * has_graph},RaBitQ", faiss.METRIC_INNER_PRODUCT)
+    inverted = faiss.extract_index_ivf(index)
+    inverted.cp.niter, inverted.cp.min_points_per_centroid = 8, 1
+    graph = faiss.IndexHNSWFlat(width, 32, faiss.METRIC_INNER_PRODUCT) if has_graph else None
+    inverted.clustering_index = graph
     index.train(sample)
+    inverted.clustering_index = None
     return index
+
+
+def lists_of(index: Any) -> int:
+    """0 for a flat index."""
+    inverted = faiss.try_extract_index_ivf(index)
+    return inverted.nlist if inverted else 0
 
 
 def fill(index: Any, batches: Batches) -> Any:
@@ -49,12 +62,13 @@ def candidates(index: Any, query: NDArray[np.float32], count: int, allowed: Coll
     """The ids of about the best vectors of a flat or an approximate index."""
     faiss.omp_set_num_threads(1)  # One query gains nothing from more, and idle ones spin.
     selector = None if allowed is None else faiss.IDSelectorBatch(np.fromiter(allowed, np.int64))
-    if isinstance(index, faiss.IndexIVF):
+    if lists := lists_of(index):
         # A filter or a deep search leaves fewer candidates in each list, so more lists are read.
         share = 1.0 if allowed is None else min(1.0, len(allowed) / index.ntotal)
-        probed = min(index.nlist, math.ceil(max(SCANNED, 4 * count) * index.nlist / index.ntotal / share))
-        graph = faiss.SearchParametersHNSW(efSearch=2 * probed) if index.nlist >= GRAPH_FROM else None
-        options, count = faiss.SearchParametersIVF(sel=selector, nprobe=probed, quantizer_params=graph), 2 * count
+        count *= SPARE
+        probed = min(lists, math.ceil(max(PROBED, 2 * count * lists / index.ntotal) / share))
+        graph = faiss.SearchParametersHNSW(efSearch=2 * probed) if lists >= GRAPH_FROM else None
+        options = faiss.SearchParametersIVF(sel=selector, nprobe=probed, quantizer_params=graph)
     else:
         options = faiss.SearchParameters(sel=selector)
     _, [ids] = index.search(query[None], min(count, index.ntotal), params=options)

@@ -104,7 +104,7 @@ def _ann_index(catalog: Catalog, base: Base | None) -> Any:
     if base:
         with base.path.open("rb") as file:
             index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
-        if lists / 2 <= index.nlist <= lists * 2:
+        if lists / 2 <= ann.lists_of(index) <= lists * 2:
             ann.keep_only(index, ids)
             return ann.fill(index, map(as_arrays, catalog.vectors(after=base.last)))
     drawn = np.random.default_rng(0).permutation(ids)[: lists * ann.TRAINING_POINTS].tolist()
