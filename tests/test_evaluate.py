@@ -108,6 +108,13 @@ def test_settings_are_compared_on_the_same_questions_of_a_beir_folder(rag):
     assert not Path(".rag").exists()
 
 
+def test_the_sets_may_be_kept_behind_a_link(rag, home):
+    for name in ("cache", "big-disk"):
+        (home / name).mkdir(exist_ok=True)
+    (home / "cache/sets").symlink_to(home / "big-disk")
+    assert rag("eval", beir(), "--retrieval-only", "--json").json["mrr"] == 0.75
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -17,9 +17,9 @@ def train(
     only: Annotated[Literal["retriever", "generator"] | None, Option(help="Train one part alone.")] = None,
     loss: Annotated[Literal["sequence", "token"], Option(help="Where the sum over passages stands.")] = "sequence",
     steps: Annotated[
-        int | None, Option(min=1, metavar="N", help="Default: up to 40, or up to 150 from relevance labels.")
+        int | None, Option(min=1, metavar="N", help="Default: up to 110, or up to 150 from relevance labels.")
     ] = None,
-    k: o.Passages = 3,
+    k: o.Passages = 2,
     questions: Annotated[int, Option(metavar="N", help="How many questions to write, without a SET.")] = 300,
     seed: o.Seed = 0,
     model: o.Model = None,
@@ -51,12 +51,14 @@ def train(
     for name, score in manifest["scores"].items():
         low, high = score["change"]
         say(f"{name:24}{score['before']:6.3f}{score['after']:8.3f}  {low:+.3f} to {high:+.3f}")
-    say(f"\n{verdict(list(manifest['scores'].values()))} It is used by --adapter {label(out)}.")
+    say(f"\n{verdict(list(manifest['scores'].values()), label(out))}")
 
 
-def verdict(scores: list[dict[str, Any]]) -> str:
+def verdict(scores: list[dict[str, Any]], adapter: str) -> str:
     if any(score["change"][1] < 0 for score in scores) or sum(s["after"] - s["before"] for s in scores) <= 0:
-        return "Training did not help. You are better off without this adapter."
+        return f"Training did not help. You are better off without the adapter in {adapter}."
     if any(score["change"][0] > 0 for score in scores):
-        return "Training helped."
-    return "Training may not have helped: the gain is within what chance gives on so few questions."
+        return f"Training helped. Use it with --adapter {adapter}."
+    return (
+        f"Training may not have helped: the gain is within chance on so few questions. To try it: --adapter {adapter}."
+    )

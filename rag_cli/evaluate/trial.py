@@ -40,7 +40,7 @@ def _beir(source: Path, examples: list[Example], settings: Settings, progress: P
     """The corpus becomes a file a record, indexed in the cache and kept for the next run."""
     corpus = dict(read_corpus(source))
     key = hashlib.sha256(ascii((corpus, settings.embedder)).encode()).hexdigest()[:16]
-    folder = settings.cache.resolve() / "sets" / key
+    folder = (settings.cache / "sets" / key).resolve()
     (folder / "docs").mkdir(parents=True, exist_ok=True, mode=0o700)
     paths = {name: folder / "docs" / f"{number}.md" for number, name in enumerate(corpus)}
     for name, path in paths.items():

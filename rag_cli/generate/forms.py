@@ -29,6 +29,8 @@ class Form:
     in_order: bool = False
     """The evidence is a sequence, to be shown as it stands."""
     adapted: bool = False
+    adapted_lean: Lean | None = None
+    """The lean under an adapter, for the forms that adapters learn."""
     trims: bool = False
     """A long sentence is ended once it has answered."""
 
@@ -37,9 +39,11 @@ def form_for(question: Question, *, short: bool, adapted: bool = False, english:
     """An adapter has learned the two forms for a fact, and needs no worked examples of them."""
     kind = "short" if short and question.kind != "yes_no" else question.kind
     form = forms()[kind]
+    if adapted and form.adapted_lean:
+        form = replace(form, examples=(), adapted=True, lean=form.adapted_lean)
     if not english:  # A small model's own sentences are poor in other languages, so it leans harder.
         form = replace(form, lean=replace(form.lean, run=2 * form.lean.run, start=2 * form.lean.start))
-    return replace(form, examples=(), adapted=True) if adapted and kind in ("fact", "short") else form
+    return form
 
 
 @cache
@@ -47,5 +51,5 @@ def forms() -> dict[str, Form]:
     tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     for table in tables.values():
         table["examples"] = tuple(Example(**example) for example in table["examples"])
-        table["lean"] = Lean(**table["lean"])
+        table |= {key: Lean(**table[key]) for key in ("lean", "adapted_lean") if key in table}
     return {kind: Form(**table) for kind, table in tables.items()}

@@ -26,7 +26,7 @@ from rag_cli.train.lora import with_lora, write_lora
 
 RATES = {"encoder": 2e-5, "generator": 1e-3}
 WARM_UP = 0.1
-CHECKPOINT_SECONDS = 15
+CHECKPOINT_SECONDS = 30
 
 
 class Learner:

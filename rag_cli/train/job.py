@@ -16,7 +16,7 @@ class TrainOptions:
     only: Part | None = None
     loss: Loss = "sequence"
     steps: int | None = None
-    k: int = 3
+    k: int = 2
     seed: int = 0
     questions: int = 300
     """How many to write, where no set is given."""

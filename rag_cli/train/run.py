@@ -33,8 +33,8 @@ LONG_EVERY = 4
 """One lesson in so many is in the long form."""
 QUESTIONS = "questions.jsonl"
 # By whether the lessons come from relevance labels, which need no generator and so cost far less.
-STEPS = {False: 40, True: 150}
-BATCH = {False: 8, True: 16}
+STEPS = {False: 110, True: 150}
+BATCH = {False: 4, True: 16}
 MOST_HELD_OUT = {False: 60, True: 200}
 
 
