@@ -3,8 +3,8 @@
 Left to itself a small model takes the whole clue from one passage, so this departs from Lewis et al. 2020.
 The prior is uniform. Within a clause it follows the posterior, so that a clause keeps to one passage, and
 a passage that has had its clause drops out. The second clause opens with a verb that a passage gives the
-topic. Tokens that would name the answer are passed over, and a clause that fails the check is written again
-from the other passages.
+topic. Tokens that would name the answer are passed over, and a clause that stutters or fails the check is
+written again from the other passages.
 """
 
 import re
@@ -12,6 +12,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,13 +29,15 @@ from rag_cli.records import Answer, Claim
 from rag_cli.retrieve.facts import facts_about, giveaways, predicate
 from rag_cli.retrieve.question import parse
 from rag_cli.store.store import View
+from rag_cli.text.sentences import sentence_ends
 from rag_cli.text.terms import content_terms, terms, words
 
 OPENING, JOINT = "This", ", and"
 CLAUSES = 2
 CLAUSE_TOKENS = 40
 TRIED_TOKENS = 50
-_CLAUSE_END = re.compile(r"(?:, and|;|(?<!\b[A-Z])\.[\"”]? ?[^\d\W]*\s|\n).*", re.DOTALL)
+_BREAK = re.compile(r", and|;|\n")
+_OPEN_BRACKET = re.compile(r" ?\([^()]*$")
 
 
 def quiz(view: View, text: str, models: Models, within: tuple[str, ...], *, explain: bool) -> Answer:
@@ -79,11 +82,26 @@ def _clauses(writer: "_Writer", review: Review) -> tuple[list[Claim], list[Choic
         text = writer.text(choices[len(kept) :]).lstrip(", ")
         said = {term for claim in claims for term in terms(claim.text)}
         is_new = sum(term not in said for term in content_terms(text)) >= 2
-        if is_new and not writer.names_answer(text) and review.has_other_source(text):
+        if is_new and not (stutters(text) or writer.names_answer(text)) and review.has_other_source(text):
             claims.append(review.claim(" " * bool(claims), text))
             kept = choices
     ends = [*"," * (len(claims) - 1), "."]
     return [replace(claim, text=claim.text + end) for claim, end in zip(claims, ends, strict=False)], kept
+
+
+def first_clause(text: str, *, cut_off: bool = False) -> str:
+    """Of a text that was cut off before its clause ended, only what stands before the last comma is whole."""
+    end = min([*sentence_ends(text), *(match.start() for match in _BREAK.finditer(text))], default=None)
+    if end is None and not cut_off:
+        return text
+    return _OPEN_BRACKET.sub("", text.rpartition(", ")[0] if end is None else text[:end])
+
+
+def stutters(text: str) -> bool:
+    """A word twice running, or three words over again. The check cannot see that, as each word is in the source."""
+    said = words(text.lower())
+    triples = list(zip(said, said[1:], said[2:], strict=False))
+    return len(set(triples)) < len(triples) or any(one == other for one, other in pairwise(said))
 
 
 @dataclass(frozen=True)
@@ -103,7 +121,7 @@ class _Writer:
         unused = led or unused
         prior = even[unused]
         choices: list[Choice] = []
-        while len(choices) < len(forced) + CLAUSE_TOKENS:
+        while not (cut_off := len(choices) == len(forced) + CLAUSE_TOKENS):
             [rows] = under_each(self.streams, [tuple(choice.token for choice in choices)], self.k)
             if len(choices) < len(forced):
                 token = forced[len(choices)]
@@ -117,9 +135,9 @@ class _Writer:
             if self.streams.ends(token):
                 break
             choices.append(choose(mix(even, rows), token))
-            if _CLAUSE_END.search(self.text(choices[len(forced) :])):
+            if first_clause(written := self.text(choices[len(forced) :])) != written:
                 break
-        whole = _CLAUSE_END.sub("", self.text(choices[len(forced) :])).rstrip(".,; ")
+        whole = first_clause(self.text(choices[len(forced) :]), cut_off=cut_off).rstrip(".,; \n")
         while len(choices) > len(forced) and self.text(choices[len(forced) : -1]).startswith(whole):
             choices.pop()
         return choices, unused[int(prior.argmax())]
