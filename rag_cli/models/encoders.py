@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from rag_cli.models.shelf import child_command
 log = logging.getLogger(__name__)
 
 Input = str | tuple[str, str]
+REMEMBERED = 8
+"""Texts whose vectors are kept, as the stages of one answer each embed the question and the index's probe."""
 
 
 class OnnxRuntime:
@@ -49,6 +52,7 @@ class OnnxRuntime:
         )
         self._wanted = {node.name for node in self._session.get_inputs()}
         self._pool = ThreadPoolExecutor(threads)
+        self._vector = lru_cache(REMEMBERED)(self._run_text)
 
     def run(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
         return np.stack(list(self._pool.map(self._run_one, inputs)))
@@ -57,8 +61,9 @@ class OnnxRuntime:
         return bool(self._tokenizer.encode(text).overflowing)
 
     def _run_one(self, text: Input) -> NDArray[np.float32]:
-        if not isinstance(text, str):
-            return self._run_tokens(self._tokenizer.encode(*text))
+        return self._vector(text) if isinstance(text, str) else self._run_tokens(self._tokenizer.encode(*text))
+
+    def _run_text(self, text: str) -> NDArray[np.float32]:
         tokens = self._tokenizer.encode(text)
         # A table row can be longer than the model reads. Its windows are averaged, so none is cut off.
         windows = [tokens, *tokens.overflowing]
