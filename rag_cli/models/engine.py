@@ -109,7 +109,7 @@ class Engine:
         options.n_ctx, options.n_seq_max, options.kv_unified = room.cells, room.sequences, True
         options.n_batch = options.n_ubatch = BATCH
         options.n_threads = options.n_threads_batch = self._threads
-        # On a CPU, flash attention takes half as long again at our prompts' lengths. It also hides the weights.
+        # On a CPU, flash attention gains nothing at our prompts' lengths. It also hides the weights.
         if room.watcher or not self._gpu_layers:
             options.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
         if room.watcher:
