@@ -16,9 +16,7 @@ def train(
     ] = None,
     only: Annotated[Literal["retriever", "generator"] | None, Option(help="Train one part alone.")] = None,
     loss: Annotated[Literal["sequence", "token"], Option(help="Where the sum over passages stands.")] = "sequence",
-    steps: Annotated[
-        int | None, Option(min=1, metavar="N", help="Default: up to 110, or up to 150 from relevance labels.")
-    ] = None,
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="Default: up to 150.")] = None,
     k: o.Passages = 2,
     questions: Annotated[int, Option(metavar="N", help="How many questions to write, without a SET.")] = 300,
     seed: o.Seed = 0,

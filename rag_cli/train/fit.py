@@ -24,7 +24,7 @@ from rag_cli.train import loss
 from rag_cli.train.job import CHECKPOINT, JOB, LESSONS, VECTORS, WORK, Job, Lesson
 from rag_cli.train.lora import with_lora, write_lora
 
-RATES = {"encoder": 2e-5, "generator": 1e-3}
+RATES = {"encoder": 2e-5, "generator": 7e-4}
 WARM_UP = 0.1
 CHECKPOINT_SECONDS = 30
 

@@ -13,9 +13,9 @@ TARGETS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down
 
 
 def with_lora(model: Any) -> Any:
-    """On the upper half of the layers, where the backward pass can then stop."""
+    """On all but the lowest quarter of the layers, where the backward pass can then stop."""
     layers = model.config.num_hidden_layers
-    upper = list(range(layers // 2, layers))
+    upper = list(range(layers // 4, layers))
     return peft.get_peft_model(
         model, peft.LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules=TARGETS, layers_to_transform=upper)
     )

@@ -32,8 +32,8 @@ HELD_OUT = 0.15
 LONG_EVERY = 4
 """One lesson in so many is in the long form."""
 QUESTIONS = "questions.jsonl"
+STEPS = 150
 # By whether the lessons come from relevance labels, which need no generator and so cost far less.
-STEPS = {False: 110, True: 150}
 BATCH = {False: 4, True: 16}
 MOST_HELD_OUT = {False: 60, True: 200}
 
@@ -67,7 +67,7 @@ def train(
         if view.pending:
             raise RagError("Some chunks have no vector yet. Run `rag index update` first.")
         embedder = view.catalog.get("embedder")
-        steps = options.steps or min(STEPS[labelled], 4 * len(examples) // BATCH[labelled])
+        steps = options.steps or min(STEPS, 4 * len(examples) // BATCH[labelled])
         encoder = str(models.shelf.get("embedder", embedder) / "torch")
         job = Job(encoder, weights, options.only, options.loss, steps, BATCH[labelled], options.seed, settings.cores)
         if source:
