@@ -16,7 +16,7 @@ TRAINING_POINTS = 40
 """Vectors sampled for each list."""
 GRAPH_FROM = 2048
 """From this many lists on, the nearest are found through a graph and not by comparing with all."""
-PROBED = 500
+PROBED = 250
 """Lists that a search reads. Their length grows with the square root of the index's size, and so does its time."""
 SPARE = 5
 """Candidates for each vector that is wanted, since the codes rank them only roughly."""
