@@ -4,11 +4,10 @@ import hashlib
 import io
 import os
 import re
-import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -19,6 +18,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from rag_cli.errors import UnreadableError
+from rag_cli.formats import programs
 from rag_cli.formats.pdf.geometry import Phrase, Word
 from rag_cli.formats.source import Source
 
@@ -35,12 +35,13 @@ _INK = 180
 _LINES = frozenset({"ocr_line", "ocr_header", "ocr_caption", "ocr_textfloat"})
 
 
-def check_available(source: Source) -> None:
-    """Raise the reason why no page can be recognised in this run, if there is one."""
+def check_available(source: Source) -> str:
+    """Tesseract's path, unless there is a reason why no page can be recognised in this run."""
     if not source.ocr:
-        raise UnreadableError("needs OCR, which is turned off. Add its folder again with --ocr.", passing=True)
-    if shutil.which("tesseract") is None:
-        raise UnreadableError("needs OCR. Install Tesseract (tesseract-ocr) to index it.", passing=True)
+        raise UnreadableError("needs OCR, which is turned off. Add its folder again with --ocr.", needs_program=True)
+    if (program := programs.tesseract()) is None:
+        raise UnreadableError("needs OCR. Install Tesseract (tesseract-ocr) to index it.", needs_program=True)
+    return program
 
 
 def is_blank(picture: Image.Image) -> bool:
@@ -96,18 +97,25 @@ class Scanner:
         data = io.BytesIO()
         picture.save(data, "PPM")
         language = ["-l", self._source.ocr_lang] if self._source.ocr_lang else []
-        return _tesseract(["stdin", "stdout", *language, "-c", "tessedit_create_hocr=1"], data.getvalue())
+        command = [check_available(self._source), "stdin", "stdout", *language, "-c", "tessedit_create_hocr=1"]
+        # Files are read side by side, and Tesseract's own threads then only slow it down.
+        environment = {"OMP_THREAD_LIMIT": "1", **os.environ}
+        with _failure_named():
+            return subprocess.run(
+                command, input=data.getvalue(), capture_output=True, timeout=PAGE_SECONDS, env=environment, check=True
+            ).stdout
 
     def _check_language(self) -> None:
         # Given several languages, Tesseract passes over a missing one and reads with the rest.
         if self._languages is None:
-            self._languages = _tesseract(["--list-langs"]).decode(errors="replace").splitlines()[1:]
+            with _failure_named():
+                self._languages = programs.languages(check_available(self._source))
         for language in (self._source.ocr_lang or "eng").split("+"):
             if language not in self._languages:
                 raise UnreadableError(
                     f"needs OCR in '{language}', which Tesseract lacks (it has {', '.join(self._languages)})."
                     " Install that language's data to index it.",
-                    passing=True,
+                    needs_program=True,
                 )
 
 
@@ -137,26 +145,17 @@ def _in_runs(mask: NDArray[np.bool_], length: int) -> NDArray[np.bool_]:
     return runs
 
 
-def _tesseract(arguments: list[str], data: bytes = b"") -> bytes:
-    # Files are read side by side, and Tesseract's own threads then only slow it down.
-    environment = {"OMP_THREAD_LIMIT": "1", **os.environ}
+@contextmanager
+def _failure_named() -> Iterator[None]:
     try:
-        done = subprocess.run(
-            ["tesseract", *arguments],
-            input=data,
-            capture_output=True,
-            timeout=PAGE_SECONDS,
-            env=environment,
-            check=True,
-        )
+        yield
     except subprocess.TimeoutExpired as error:
-        reason = f"needs OCR, which took over {PAGE_SECONDS} s a page. Try again on a quieter machine."
+        reason = f"needs OCR, which took over {error.timeout:g} s a page. Try again on a quieter machine."
         raise UnreadableError(reason, passing=True) from error
     except (OSError, subprocess.CalledProcessError) as error:
         said = (getattr(error, "stderr", None) or b"").decode(errors="replace").strip().splitlines()
         reason = f"needs OCR, but Tesseract failed ({said[-1] if said else 'no message'}). Check that it runs."
         raise UnreadableError(reason, passing=True) from error
-    return done.stdout
 
 
 def _keep(path: Path, data: bytes) -> None:

@@ -34,14 +34,8 @@ class Format:
 
 def _format(module: str, suffixes: str, version: int = 1, change: str = "", *, is_text: bool = False) -> Format:
     dotted = tuple(f".{suffix}" for suffix in suffixes.split())
-    return Format(
-        module.rpartition(".")[2].replace("message", "mail"),
-        dotted,
-        f"rag_cli.formats.{module}",
-        version,
-        change,
-        is_text,
-    )
+    name = {"mail.message": "mail", "pdf.reader": "pdf"}.get(module, module.rpartition(".")[2])
+    return Format(name, dotted, f"rag_cli.formats.{module}", version, change, is_text)
 
 
 _CODE = (
@@ -61,7 +55,9 @@ _DOCUMENTS = (
     _format("notebook", "ipynb", 2, _LOOKS, is_text=True),
     _format("subtitles", "srt vtt sbv", 2, "joins cues into sentences, with their speaker and time", is_text=True),
     _format("tables.delimited", "csv tsv", 2, "survives stray quotes, and knows headers of numbers", is_text=True),
-    _format("pdf", "pdf", 2, "parts words that ran together, leaves out struck text, and reads notes and properties"),
+    _format(
+        "pdf.reader", "pdf", 2, "parts words that ran together, leaves out struck text, and reads notes and properties"
+    ),
     _format("image", "png jpg jpeg tif tiff bmp webp", 2, _DATES),
     _format("office.word", "docx docm dotx", 2, _LOOKS),
     _format("office.slides", "pptx pptm ppsx", 2, _LOOKS),

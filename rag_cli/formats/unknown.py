@@ -10,7 +10,7 @@ OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 """How the container of Office 97-2003 and of Outlook begins."""
 
 _SIGNATURES = {
-    "pdf": rb"%PDF-",
+    "pdf.reader": rb"%PDF-",
     "image": rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*",
     "rtf": rb"\{\\rtf",
     "html": rb"(?i)(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)",

@@ -10,7 +10,7 @@ import pytest
 from fpdf import FPDF
 from PIL import Image, ImageDraw, ImageFont
 
-from rag_cli.formats import pdf
+from rag_cli.formats.pdf import reader
 from rag_cli.formats.source import Reading, Source
 
 SHARED = Path(__file__).parents[3] / "shared"
@@ -46,7 +46,7 @@ class Sheet(FPDF):
 
 
 def read(document: Sheet | bytes, **options: Any) -> Reading:
-    return pdf.read(Source(document if isinstance(document, bytes) else document.data, "a.pdf", **options))
+    return reader.read(Source(document if isinstance(document, bytes) else document.data, "a.pdf", **options))
 
 
 def texts(reading: Reading) -> list[str]:

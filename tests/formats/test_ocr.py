@@ -9,7 +9,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from rag_cli.errors import UnreadableError
-from rag_cli.formats import image, ocr, pdf
+from rag_cli.formats import image, ocr
+from rag_cli.formats.pdf import reader as pdf
 from rag_cli.formats.source import Source
 from tests.formats.pdf_samples import (
     SHARED,
@@ -60,7 +61,7 @@ def test_without_tesseract_the_typed_pages_are_kept_and_the_others_named() -> No
     reading = read(scan("First page.", picture(NOTICE), picture(NOTICE), blank, "The code is 9052."))
     assert [block.page for block in reading.blocks] == [1, 5]
     assert reading.gap
-    assert reading.gap.passing
+    assert (reading.gap.needs_program, reading.gap.passing) == (True, False)
     assert re.search(r"pages 2-3\b(?!, \d).*Install Tesseract", str(reading.gap))
 
 
@@ -69,20 +70,20 @@ def test_without_tesseract_a_scan_waits_for_a_later_run() -> None:
     for reader, data in ((pdf, scan(picture(NOTICE))), (image, saved(picture(NOTICE)))):
         with pytest.raises(UnreadableError, match=r"^needs OCR\. Install Tesseract") as caught:
             reader.read(Source(data, "scan"))
-        assert caught.value.passing
+        assert (caught.value.needs_program, caught.value.passing) == (True, False)
 
 
 def test_ocr_can_be_turned_off() -> None:
     with pytest.raises(UnreadableError, match="turned off") as caught:
         read(scan(picture(NOTICE)), ocr=False)
-    assert caught.value.passing
+    assert (caught.value.needs_program, caught.value.passing) == (True, False)
 
 
 @needs_tesseract
 def test_a_missing_language_is_named_even_beside_one_that_is_there() -> None:
     with pytest.raises(UnreadableError, match="'klingon'") as caught:
         read(scan(picture(NOTICE)), ocr_lang="eng+klingon")
-    assert caught.value.passing
+    assert (caught.value.needs_program, caught.value.passing) == (True, False)
 
 
 @needs_tesseract

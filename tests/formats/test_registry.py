@@ -5,7 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from rag_cli.formats import Format, format_of
+from rag_cli.formats.registry import BUILT_IN, UNKNOWN
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "format_plugin"
 READ = """
@@ -21,6 +24,13 @@ def test_a_stamp_tells_readers_and_versions_apart() -> None:
     assert format_of("A.DOCX").stamp == f"word {format_of('a.docx').version}"
     assert Format("word", (".docx",), "rag_cli.formats.office.word").stamp == ""
     assert format_of("notes").version > format_of("a.docx").version
+
+
+@pytest.mark.parametrize("module", [one.module for one in (*BUILT_IN, UNKNOWN)])
+def test_a_reader_can_be_the_first_that_a_process_imports(module: str) -> None:
+    command = [sys.executable, "-c", f"from {module} import read"]
+    done = subprocess.run(command, cwd=EXAMPLE.parents[1], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_an_installed_package_adds_a_format(tmp_path: Path) -> None:

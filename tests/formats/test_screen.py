@@ -73,5 +73,5 @@ def test_without_libreoffice_an_old_file_is_skipped_until_it_is_there(monkeypatc
     monkeypatch.setenv("PATH", "")
     with pytest.raises(UnreadableError, match="Save it as DOCX, or put LibreOffice on PATH") as refusal:
         reading_of("a.doc", compound_file({"WordDocument": b"x"}))
-    assert refusal.value.passing
+    assert (refusal.value.needs_program, refusal.value.passing) == (True, False)
     assert seen("a.doc", r"{\rtf1 Rich Text needs no help.}") == ["Rich Text needs no help."]

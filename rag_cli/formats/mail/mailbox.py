@@ -26,7 +26,7 @@ def read(source: Source) -> Reading:
                 described.append(properties_of(message))
         except UnreadableError as error:
             mail.budget.spend(0)  # The limit is the whole file's.
-            mail.gaps.append(UnreadableError(f"has a message, number {number}, that {error}"))
+            mail.gaps.append(UnreadableError.merged(f"has a message, number {number}, that {error}", [error]))
     latest = max((one.date for one in described), default="")
     tags = tuple(tag for one in described for tag in one.tags)
     properties = Properties(date=latest, date_source="properties" if latest else "", tags=tags)

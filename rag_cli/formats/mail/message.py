@@ -59,11 +59,11 @@ class Mail:
 
     @property
     def gap(self) -> UnreadableError | None:
-        """The first thing that was missed. One whose cause may pass goes before it, so that it is tried again."""
-        first = max(self.gaps, key=lambda gap: gap.passing, default=None)
+        """The first thing that was missed. One that a later run may read goes before it."""
+        first = max(self.gaps, key=lambda gap: gap.passing or gap.needs_program, default=None)
         if first is None or len(self.gaps) == 1:
             return first
-        return UnreadableError(f"{first} {len(self.gaps) - 1:,} more could not be read.", passing=first.passing)
+        return UnreadableError.merged(f"{first} {len(self.gaps) - 1:,} more could not be read.", self.gaps)
 
     def reading(self, message: Message) -> Reading:
         blocks = self.message(message)
@@ -125,11 +125,9 @@ class Mail:
             reading = formats.read(self._source.holding(data, name))
         except UnreadableError as error:
             # An archive or a program is no loss worth a warning.
-            reading = Reading([], gap=error if named.suffixes else None)
+            reading = Reading([], gap=error if named.suffixes or error.passing or error.needs_program else None)
         if reading.gap:
-            self.gaps.append(
-                UnreadableError(f"has an attachment, {name}, that {reading.gap}", passing=reading.gap.passing)
-            )
+            self.gaps.append(UnreadableError.merged(f"has an attachment, {name}, that {reading.gap}", [reading.gap]))
         return [replace(block, line=None) for block in reading.blocks]
 
     def _text(self, part: Message) -> str:

@@ -1,7 +1,6 @@
 """Word and PowerPoint 97-2003 files (DOC, PPT). LibreOffice saves each in the current format, which is then read."""
 
 import os
-import shutil
 import signal
 import subprocess
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from rag_cli.errors import UnreadableError
-from rag_cli.formats import unknown
+from rag_cli.formats import programs, unknown
 from rag_cli.formats.archive import damaged
 from rag_cli.formats.office import slides, word
 from rag_cli.formats.source import Reading, Source
@@ -32,10 +31,10 @@ def read(source: Source) -> Reading:
         source.data, "WordDocument"
     )
     kind, reader, input_filter = ("pptx", slides, "MS PowerPoint 97") if is_slides else ("docx", word, "MS Word 97")
-    program = shutil.which("soffice") or shutil.which("libreoffice")
+    program = programs.libreoffice()
     if program is None:
         reason = f"is in a format that rag does not read. Save it as {kind.upper()}, or put LibreOffice on PATH."
-        raise UnreadableError(reason, passing=True)
+        raise UnreadableError(reason, needs_program=True)
     if source.scratch:
         source.scratch.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=source.scratch, ignore_cleanup_errors=True) as name:
