@@ -1,17 +1,15 @@
 """What every reader is given, what it returns, and the limits that all of them keep."""
 
 import hashlib
+import io
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from math import inf
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rag_cli.blocks import Block, Properties
 from rag_cli.errors import UnreadableError
-
-if TYPE_CHECKING:
-    from charset_normalizer import CharsetMatch
 
 HEAD_BYTES = 8192
 """How much of a file tells whether and how it is to be read."""
@@ -22,15 +20,10 @@ MAX_NESTING = 200
 """The deepest nesting of messages, tables, shapes or JSON values."""
 MAX_FILE_DEPTH = 8
 
-ENCODINGS = (
-    "utf_8", "utf_16", "utf_32",
-    "cp1252", "cp1250", "cp1251", "koi8_r", "mac_cyrillic",
-    "cp932", "euc_jp", "gb18030", "big5", "cp949",
-)  # fmt: skip
-"""The encodings told apart unasked, the likelier first. UTF-16 and UTF-32 need their byte order mark.
-
-A longer list makes short Western files come out as Arabic or Greek.
-"""
+_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
+"""The byte order marks of UTF-16 and UTF-32."""
+_LONE_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa3\xbc-\xbe](?![A-Za-z\x80-\xff])")
+"""£, ¼, ½ or ¾ outside a word. It says nothing of the language, and chardet would often read "£5" as Polish "Ł5"."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +74,7 @@ class SecretError(UnreadableError):
 
 def is_binary(head: bytes, tolerance: int = 0) -> bool:
     """Whether a file's first bytes hold more NULs than text may."""
-    return head.count(0) > tolerance and not head.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return head.count(0) > tolerance and not head.startswith(_WIDE_MARKS)
 
 
 def check_size(size: int) -> None:
@@ -95,30 +88,26 @@ def check_nesting(depth: int) -> None:
         raise UnreadableError(f"is nested over {MAX_NESTING} levels deep. Save a simpler copy to index it.")
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
-    """Bytes as text with line feeds, in the encoding named or else the likeliest of `ENCODINGS`."""
-    from charset_normalizer import from_bytes
-
+def decode(data: bytes, encoding: str | None = None, *, declared: str | None = None) -> str:
+    """Bytes as text with line feeds. `encoding` is the user's word, and `declared` a mail's, which may be wrong."""
     check_size(len(data))
     try:
-        if encoding:
-            text = data.decode(encoding)
-        else:
-            # The call's own threshold would turn away valid UTF-8 that is full of symbols or escapes.
-            # A charset that the text mentions is not believed: files get saved again in another.
-            found = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=inf, preemptive_behaviour=False)
-            text = str(min(filter(_is_plausible, found), key=_unlikeliness))
+        text = data.decode(declared or encoding or "utf-8")
     except (ValueError, LookupError):
-        reason = f"is not text in {encoding or 'a common encoding'}. Name its encoding with --encoding."
-        raise UnreadableError(reason) from None
+        try:
+            text = data.decode(encoding or _detected(data))
+        except (ValueError, LookupError):
+            reason = f"is not text in {encoding or 'a common encoding'}. Name its encoding with --encoding."
+            raise UnreadableError(reason) from None
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _is_plausible(match: "CharsetMatch") -> bool:
-    return match.bom or "utf_8" in match.could_be_from_charset or match.chaos <= 0.3
+def _detected(data: bytes) -> str:
+    """chardet scores only the first 16 KB, whatever its `max_bytes`, so it is given the lines that are not ASCII."""
+    from chardet import EncodingEra, detect
 
-
-def _unlikeliness(match: "CharsetMatch") -> tuple[bool, float, float, int]:
-    """Short files tie, and the library's own order would then read "£5" as Japanese."""
-    rank = min(ENCODINGS.index(name) for name in match.could_be_from_charset)
-    return rank > 0, round(match.chaos, 2), -round(match.coherence, 1), rank
+    if not data.startswith(_WIDE_MARKS):
+        lines = islice((line for line in io.BytesIO(data) if not line.isascii()), 10_000)
+        data = _LONE_SIGN.sub(b" ", b"".join(lines)[: 1 << 20])
+    found = detect(data, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)
+    return found["encoding"] or "utf-8"

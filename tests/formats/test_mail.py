@@ -123,6 +123,19 @@ def test_a_wrong_charset_does_not_lose_the_body(charset: bytes) -> None:
     assert read(b"Content-Type: text/plain; charset=" + charset + "\r\n\r\nCafé".encode()) == [Block("Café")]
 
 
+@pytest.mark.parametrize(
+    ("charset", "text", "encoding"),
+    [
+        ("iso-2022-jp", "東京です。", "iso2022_jp"),
+        ("iso-8859-2", "późno", "iso8859_2"),
+        ("iso-8859-1", "“€5”", "cp1252"),
+        ("utf-8", "Το ενοίκιο είναι εννιακόσια ευρώ.", "cp1253"),
+    ],
+)
+def test_a_charset_is_believed_where_it_fits(charset: str, text: str, encoding: str) -> None:
+    assert read(f"Content-Type: text/plain; charset={charset}\n\n{text}".encode(encoding)) == [Block(text)]
+
+
 @pytest.mark.parametrize("depth", [250, 3000])
 def test_deep_nesting_is_refused(depth: int) -> None:
     with pytest.raises(UnreadableError, match="nested"):

@@ -7,6 +7,7 @@ from rag_cli.formats.source import decode
 
 FRENCH = "Le dîner coûte 25 £ à Londres, soit 29 € à Paris. C’est très cher, même près de la forêt."
 RUSSIAN = "Съешь же ещё этих мягких французских булок, да выпей чаю. Москва является столицей России."
+GREEK = "Το ενοίκιο είναι εννιακόσια ευρώ τον μήνα."
 JAPANESE = "東京は日本の首都です。今日は天気がとても良いので、公園へ散歩に行きました。"
 
 
@@ -14,9 +15,22 @@ JAPANESE = "東京は日本の首都です。今日は天気がとても良い�
     ("text", "encoding"),
     [
         *[(FRENCH, name) for name in ("cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-32")],
-        *[(RUSSIAN, name) for name in ("cp1251", "koi8_r", "mac_cyrillic")],
+        *[(RUSSIAN, name) for name in ("cp1251", "koi8_r")],
         *[(JAPANESE, name) for name in ("cp932", "euc_jp")],
         *[(text, "cp1252") for text in ("Café", "Price: £5", "São Paulo, João", "Temp 20°C", "Søren;Århus")],
+        *[(text, "cp1252") for text in ("item,price\nPump,£120\n", "Item,Price (£)", "£", "Add ½ cup and ¼ tsp.")],
+        (GREEK, "cp1253"),
+        ("Değişiklik için onay şarttır.", "cp1254"),
+        ("שכר הדירה משולם בתחילת כל חודש.", "cp1255"),
+        ("يدفع الإيجار في بداية كل شهر.", "cp1256"),
+        ("Nuoma mokama kiekvieno mėnesio pradžioje, ačiū už supratimą.", "cp1257"),
+        ("ค่าเช่าต้องชำระทุกต้นเดือน", "cp874"),
+        ("房租应在每月第一天支付。3个月前通知，谢谢合作。", "gb18030"),
+        ("房租應在每月第一天支付，謝謝合作。", "big5"),
+        ("임대료는 매월 첫째 날에 지불해야 합니다.", "cp949"),
+        ("Nájemné se platí každý měsíc předem, děkujeme.", "cp1250"),
+        ("Łódź leży w środku Polski.", "cp1250"),
+        ("GIF89a is a format", "utf-8"),
         ("Właściwie to już późno, więc pójdę do domu.", "cp1250"),
         ("name,price\nCafé,£3\nCrème brûlée,€5\n", "utf-8"),
         ("é\x1b[31m\x01\x02\x03", "utf-8"),
@@ -27,6 +41,12 @@ JAPANESE = "東京は日本の首都です。今日は天気がとても良い�
 )
 def test_common_encodings_are_told_apart(text: str, encoding: str) -> None:
     assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(("end", "encoding"), [("£950", "cp1252"), (GREEK, "cp1253"), (FRENCH, "utf-16")])
+def test_an_encoding_may_show_only_at_the_end(end: str, encoding: str) -> None:
+    text = "1,2020-01-01,3.5,AB\n" * 20_000 + end
+    assert decode(text.encode(encoding))[-200:] == text[-200:]
 
 
 def test_every_line_end_becomes_a_line_feed() -> None:

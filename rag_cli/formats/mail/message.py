@@ -137,11 +137,7 @@ class Mail:
         self.budget.spend(len(data))
         charset = part.get_content_charset()
         # Mail programs that declare Latin-1 send Windows quotation marks and euro signs all the same.
-        charset = "cp1252" if charset == "iso-8859-1" else charset
-        try:
-            text = decode(data, charset)
-        except UnreadableError:
-            text = decode(data, self._source.encoding)
+        text = decode(data, self._source.encoding, declared="cp1252" if charset == "iso-8859-1" else charset)
         if part.get_param("format") == "flowed":
             text = re.sub(
                 r"(?<!^--) \n(?=[^\n>])",
