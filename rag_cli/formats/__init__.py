@@ -5,20 +5,34 @@ from importlib import import_module
 from pathlib import PurePath
 
 from rag_cli.errors import UnreadableError
-from rag_cli.formats.keys import refuse_key, without_keys
 from rag_cli.formats.registry import Format, format_of
-from rag_cli.formats.source import HEAD_BYTES, MAX_FILE_BYTES, Reading, Source, check_size, is_binary
+from rag_cli.formats.source import (
+    HEAD_BYTES,
+    LOCKED,
+    MAX_FILE_BYTES,
+    Reading,
+    SecretError,
+    Source,
+    check_size,
+    is_binary,
+)
 from rag_cli.formats.unknown import sniff
 
 __all__ = ["HEAD_BYTES", "Format", "Reading", "Source", "format_of", "read", "screen"]
 
 _CONVERTIBLE = {".pages": "DOCX", ".numbers": "XLSX", ".pst": "MBOX"}
+_ENCRYPTED = (b"VimCrypt~", b"\0GITCRYPT\0", b"Salted__", b"age-encryption.org/v1\n", b"\x8c\x0d\x04")
+"""How a file of any format begins once Vim, git-crypt, OpenSSL, age or GnuPG has encrypted it."""
 
 
 def screen(name: str, head: bytes, size: int = 0) -> None:
     """Refuse, from its first bytes and its size, a file that is not to be read."""
+    from rag_cli.formats.keys import refuse_key
+
     suffix, named = PurePath(name).suffix.lower(), format_of(name)
     refuse_key(head)
+    if head.startswith(_ENCRYPTED):
+        raise SecretError(LOCKED)
     if suffix in _CONVERTIBLE and not named.suffixes:
         raise UnreadableError(f"is in a format that rag does not read. Save it as {_CONVERTIBLE[suffix]}.")
     if named.is_text and (suffix or not (sniff(head) or head[:2] == b"PK")):
@@ -31,10 +45,12 @@ def screen(name: str, head: bytes, size: int = 0) -> None:
 
 
 def read(source: Source) -> Reading:
-    """What the file's reader finds, without private keys, and with the speakers and date that any text may show."""
+    """What the file's reader finds, without secrets, and with the speakers and date that any text may show."""
+    from rag_cli.formats.keys import without_keys
+    from rag_cli.formats.passwords import without_passwords
     from rag_cli.formats.properties import completed
     from rag_cli.formats.speakers import with_speakers
 
-    reading = without_keys(import_module(format_of(source.name).module).read(source))
+    reading = without_keys(without_passwords(import_module(format_of(source.name).module).read(source)))
     reading = replace(reading, blocks=with_speakers(reading.blocks))
     return replace(reading, properties=completed(reading, source.name))

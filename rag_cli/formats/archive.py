@@ -12,10 +12,8 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from rag_cli.errors import UnreadableError
-from rag_cli.formats.source import check_nesting, check_size
+from rag_cli.formats.source import LOCKED, SecretError, check_nesting, check_size
 from rag_cli.formats.unknown import OLE_SIGNATURE, holds_stream
-
-LOCKED = "needs a password. Save an unlocked copy to index it."
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
@@ -47,7 +45,7 @@ class Archive:
         if not data:
             raise damaged("it is empty")
         if is_locked_office(data):
-            raise UnreadableError(LOCKED)
+            raise SecretError(LOCKED)
         if data.startswith(OLE_SIGNATURE):
             raise UnreadableError("is in an Office 97-2003 format. Save it in the current one to index it.")
         try:
@@ -56,8 +54,10 @@ class Archive:
             raise damaged("it is cut short, or not the kind of file that its name says") from None
         self.parts = {part.filename.replace("\\", "/").lower(): part for part in self._zip.infolist()}
         self._unpacked = 0
+        if any(part.flag_bits & 1 for part in self.parts.values()):
+            raise SecretError(LOCKED)
         if "META-INF/manifest.xml" in self and b"encryption-data" in self.read("META-INF/manifest.xml"):
-            raise UnreadableError(LOCKED)
+            raise SecretError(LOCKED)
 
     def __contains__(self, name: str) -> bool:
         return name.lower() in self.parts
@@ -66,8 +66,6 @@ class Archive:
         if name not in self:
             raise damaged(f"its part {name} is missing")
         part = self.parts[name.lower()]
-        if part.flag_bits & 1:
-            raise UnreadableError(LOCKED)
         # Only these methods can be unpacked a bounded piece at a time, and the formats allow no other.
         if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise damaged(f"its part {name} is packed in an unusual way")

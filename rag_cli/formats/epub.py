@@ -4,11 +4,10 @@ import re
 from xml.etree.ElementTree import Element
 
 from rag_cli.blocks import Block
-from rag_cli.errors import UnreadableError
 from rag_cli.formats import html
 from rag_cli.formats.archive import Archive, damaged, resolve
 from rag_cli.formats.properties import stated
-from rag_cli.formats.source import Reading, Source, decode
+from rag_cli.formats.source import Reading, SecretError, Source, decode
 from rag_cli.formats.tables.grid import Grids
 
 # XHTML may close any element in its opening tag; read as HTML, <title/> would swallow the chapter.
@@ -25,7 +24,7 @@ def read(source: Source) -> Reading:
     items = {item.get("id"): resolve(base, item.get("href", "")) for item in package.iter("item")}
     chapters = [items[key] for entry in package.iter("itemref") if (key := entry.get("idref")) in items]
     if _encrypted(archive).intersection(chapters):
-        raise UnreadableError("needs a password or is copy-protected. Save an unlocked copy to index it.")
+        raise SecretError("needs a password or is copy-protected. Save an unlocked copy to index it.")
     names = _chapter_names(archive, base, package)
     styles = "\n".join(archive.read(name).decode("latin-1") for name in archive.parts if name.endswith(".css"))
     grids = Grids()

@@ -1,11 +1,13 @@
 """Private keys are never indexed. A file that opens with one is refused, and one that lies deeper is cut out."""
 
 import re
+from base64 import b64decode
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
 
-from rag_cli.errors import UnreadableError
+from rag_cli.formats.passwords import is_placeholder
 from rag_cli.formats.source import Reading, SecretError
 
 LEFT_OUT = "[private key left out]"
@@ -17,6 +19,25 @@ _KEY = re.compile(
     r"(?:(?s:.{0,20000}?)(?:-{4,5} ?END [A-Z\d ]{0,50}-{4,5}|Private-MAC: \w+)"
     r"|(?:[\w+/=]|(?:\s|\\n){1,20}(?=[\w+/]{16}))*+)"
 )
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,}+(?:(?:\s|\\n){1,40}[A-Za-z0-9+/]{16,}+)*+=*")
+
+
+def _fields(names: str) -> re.Pattern[str]:
+    """The values of some keys in JSON or YAML. One without quotes is long or ends its line, as names in code do not."""
+    quoted = r"""\\?["']([^"'\\]{8,}+)(?=\\?["'])"""
+    bare = r"(?:[|>]-?\s+)?([\w+/=.~-]{22,}+(?!\()|[^\s\"',;(){}]{8,}+(?= *(?:$|#)))"
+    return re.compile(rf"""(?<![\w-])(?:{names})\\?["']?\s*:\s*(?:{quoted}|{bare})""", re.MULTILINE)
+
+
+# Where a text has all that is on the left, the fields on the right hold its keys.
+_FIELDS = {
+    (r"kty\\?[\"']?\s*:",): _fields("d|p|q|dp|dq|qi|k|priv"),  # A JSON Web Key.
+    ("client-key-data",): _fields("client-key-data"),
+    ("clusters", "users", "contexts"): _fields("(?:id-|refresh-|access-)?token|client-secret|password"),  # kubeconfig
+    ("rivate|RIVATE",): re.compile(
+        r"""(?i:private[-_]?key)["']?\s*[:=]\s*["']?((?=[a-zA-Z+/]*\d)[A-Za-z\d+/]{40,}+=*)(?![\w.-])"""
+    ),
+}
 
 
 def refuse_key(head: bytes) -> None:
@@ -27,15 +48,34 @@ def refuse_key(head: bytes) -> None:
 def without_keys(reading: Reading) -> Reading:
     """A key may run over several blocks. Their line breaks stay, so that what follows keeps its line numbers."""
     blocks = list(reading.blocks)
-    if not any("PRIVATE KEY" in block.text or "Private-Lines" in block.text for block in blocks):
+    keys: list[tuple[int, int]] = []
+    for start, end in sorted(_spans("\n".join(block.text for block in blocks))):
+        if keys and start < keys[-1][1]:
+            keys[-1] = keys[-1][0], max(end, keys[-1][1])
+        else:
+            keys.append((start, end))
+    if not keys:
         return reading
     starts = [0, *accumulate(len(block.text) + 1 for block in blocks)]
-    keys = [key.span() for key in _KEY.finditer("\n".join(block.text for block in blocks))]
     for start, end in reversed(keys):
         for n in range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1)):
             block, left, right = blocks[n], max(start - starts[n], 0), end - starts[n]
             text = block.text[:left] + LEFT_OUT + "\n" * block.text.count("\n", left, right) + block.text[right:]
             kind = "text" if block.table else block.kind
             blocks[n] = replace(block, text=text.rstrip("\n"), kind=kind, cells=(), table=None)
-    gap = UnreadableError("holds a private key, which was left out.") if keys else None
-    return replace(reading, blocks=blocks, gap=reading.gap or gap)
+    return reading.cut(blocks, "holds a private key, which was left out.")
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where the keys lie: in PEM's armour, in a field, or in either and wrapped in base64, as Kubernetes keeps them."""
+    if "PRIVATE KEY" in text or "Private-Lines" in text:
+        yield from (key.span() for key in _KEY.finditer(text))
+    for words, fields in _FIELDS.items():
+        for field in fields.finditer(text) if all(re.search(word, text) for word in words) else ():
+            if not is_placeholder(field[field.lastindex or 0]):
+                yield field.span(field.lastindex or 0)
+    for run in _BASE64.finditer(text):
+        code = re.sub(r"\\n|[\s=]", "", run[0])
+        inner = b64decode(code + "A" * (-len(code) % 4)).decode("latin-1")
+        if inner[:40].isascii() and any(_spans(inner)):
+            yield run.span()

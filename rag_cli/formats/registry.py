@@ -42,42 +42,41 @@ _CODE = (
     "py pyi js jsx mjs ts tsx java kt scala go rs c h cc cpp hpp cs swift m rb php pl lua r jl ex exs hs ml "
     "dart sh bash zsh ps1 bat sql css scss vue svelte toml yaml yml ini cfg conf xml tf proto gradle cmake mk"
 )
-_LOOKS = "leaves out struck text, keeps powers and equations, and reads properties"
-_DATES = "reads dates, and leaves out private keys"
-_NEW = "reads this format"
+_SECRETS = "leaves out saved passwords and more private keys"
+_TEXT = f"knows more encodings, and {_SECRETS}"
 _DOCUMENTS = (
-    _format("markdown", "md markdown mdx mdown rmd qmd", 2, f"keeps <placeholders>, {_LOOKS}", is_text=True),
-    _format("plain", "txt text log adoc org tex", 2, f"finds speakers, {_DATES}", is_text=True),
-    _format("code", _CODE, 2, "names functions and classes, and leaves out private keys", is_text=True),
-    _format("rst", "rst", 2, _DATES, is_text=True),
-    _format("html", "html htm xhtml", 2, _LOOKS, is_text=True),
-    _format("json", "json jsonl ndjson", 2, _DATES, is_text=True),
-    _format("notebook", "ipynb", 2, _LOOKS, is_text=True),
-    _format("subtitles", "srt vtt sbv", 2, "joins cues into sentences, with their speaker and time", is_text=True),
-    _format("tables.delimited", "csv tsv", 2, "survives stray quotes, and knows headers of numbers", is_text=True),
+    _format("markdown", "md markdown mdx mdown rmd qmd", 3, _TEXT, is_text=True),
+    _format("plain", "txt text log adoc org tex", 3, _TEXT, is_text=True),
+    _format("code", _CODE, 3, _TEXT, is_text=True),
+    _format("rst", "rst", 3, _TEXT, is_text=True),
+    _format("html", "html htm xhtml", 3, _TEXT, is_text=True),
+    _format("json", "json jsonl ndjson", 3, _TEXT, is_text=True),
+    _format("notebook", "ipynb", 3, _TEXT, is_text=True),
+    _format("subtitles", "srt vtt sbv", 3, _TEXT, is_text=True),
+    _format("tables.delimited", "csv tsv", 3, _TEXT, is_text=True),
     _format(
         "pdf.reader", "pdf", 2, "parts words that ran together, leaves out struck text, and reads notes and properties"
     ),
-    _format("image", "png jpg jpeg tif tiff bmp webp", 2, _DATES),
-    _format("office.word", "docx docm dotx", 2, _LOOKS),
-    _format("office.slides", "pptx pptm ppsx", 2, _LOOKS),
-    _format("office.sheets", "xlsx xlsm xlsb xls ods", 2, "writes cells as the sheet shows them"),
-    _format("office.opendocument", "odt odp", 2, f"numbers lists, {_LOOKS}"),
-    _format("office.legacy", "doc dot ppt pps", 2, _NEW),
-    _format("epub", "epub", 2, _LOOKS),
-    _format("rtf", "rtf", 2, "leaves out struck text, and keeps powers and list numbers"),
+    _format(
+        "image", "png jpg jpeg tif tiff bmp webp", 3, f"no longer fails on the first picture of a run, and {_SECRETS}"
+    ),
+    _format("office.word", "docx docm dotx", 3, _SECRETS),
+    _format("office.slides", "pptx pptm ppsx", 3, _SECRETS),
+    _format("office.sheets", "xlsx xlsm xlsb xls ods", 3, _SECRETS),
+    _format("office.opendocument", "odt odp", 3, _SECRETS),
+    _format("office.legacy", "doc dot ppt pps", 3, _SECRETS),
+    _format("epub", "epub", 3, _SECRETS),
+    _format("rtf", "rtf", 3, _SECRETS),
 )
 # Any reader may get an attachment or a file of unknown format, so these versions move with each of theirs.
 _ANY = 1 + sum(one.version - 1 for one in _DOCUMENTS)
 BUILT_IN = (
     *_DOCUMENTS,
-    _format("mail.message", "eml", _ANY, "reads attachments, and sets quoted mail apart"),
-    _format("mail.mailbox", "mbox mbx", _ANY, _NEW),
-    _format("mail.outlook", "msg", _ANY, _NEW),
+    _format("mail.message", "eml", _ANY, _TEXT),
+    _format("mail.mailbox", "mbox mbx", _ANY, _TEXT),
+    _format("mail.outlook", "msg", _ANY, _TEXT),
 )
-UNKNOWN = _format(
-    "unknown", "", _ANY, "knows more formats by their first bytes, and leaves out private keys", is_text=True
-)
+UNKNOWN = _format("unknown", "", _ANY, _TEXT, is_text=True)
 
 
 def format_of(name: str) -> Format:

@@ -19,11 +19,12 @@ MAX_TEXT_BYTES = 128 << 20
 MAX_NESTING = 200
 """The deepest nesting of messages, tables, shapes or JSON values."""
 MAX_FILE_DEPTH = 8
+LOCKED = "needs a password. Save an unlocked copy to index it."
 
 _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 """The byte order marks of UTF-16 and UTF-32."""
-_LONE_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa3\xbc-\xbe](?![A-Za-z\x80-\xff])")
-"""£, ¼, ½ or ¾ outside a word. It says nothing of the language, and chardet would often read "£5" as Polish "Ł5"."""
+_WESTERN_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])(?:\xa3(?: ?\d|\))|[\xbc-\xbe] [a-z])")
+"""As in "£5" or "½ cup". Only Windows 1252 to 1258 have these signs, and chardet would often read Polish "Ł5"."""
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,14 @@ class Reading:
     saved: str = ""
     """When a program says that it saved the file. It is the date only where the writer gives none."""
 
+    def cut(self, blocks: list[Block], reason: str) -> "Reading":
+        """This reading with less in it, and with the reason added to its gap."""
+        gap = UnreadableError.merged(f"{self.gap} It {reason}", [self.gap]) if self.gap else UnreadableError(reason)
+        return replace(self, blocks=blocks, gap=gap)
+
 
 class SecretError(UnreadableError):
-    """A file is refused for what it holds, so an index must not keep its older text either."""
+    """A file is locked, or is refused for what it holds, so an index must not keep its older text either."""
 
 
 def is_binary(head: bytes, tolerance: int = 0) -> bool:
@@ -106,8 +112,12 @@ def _detected(data: bytes) -> str:
     """chardet scores only the first 16 KB, whatever its `max_bytes`, so it is given the lines that are not ASCII."""
     from chardet import EncodingEra, detect
 
+    among = None
     if not data.startswith(_WIDE_MARKS):
         lines = islice((line for line in io.BytesIO(data) if not line.isascii()), 10_000)
-        data = _LONE_SIGN.sub(b" ", b"".join(lines)[: 1 << 20])
-    found = detect(data, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)
+        data = b"".join(lines)[: 1 << 20]
+        among = [f"cp{n}" for n in range(1252, 1259)] if _WESTERN_SIGN.search(data) else None
+    found = detect(
+        data, encoding_era=EncodingEra.MODERN_WEB, include_encodings=among, prefer_superset=True, compat_names=False
+    )
     return found["encoding"] or "utf-8"

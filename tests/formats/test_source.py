@@ -18,7 +18,10 @@ JAPANESE = "東京は日本の首都です。今日は天気がとても良い�
         *[(RUSSIAN, name) for name in ("cp1251", "koi8_r")],
         *[(JAPANESE, name) for name in ("cp932", "euc_jp")],
         *[(text, "cp1252") for text in ("Café", "Price: £5", "São Paulo, João", "Temp 20°C", "Søren;Århus")],
-        *[(text, "cp1252") for text in ("item,price\nPump,£120\n", "Item,Price (£)", "£", "Add ½ cup and ¼ tsp.")],
+        *[
+            (text, "cp1252")
+            for text in ("item,price\nPump,£120\n", "Item,Price (£)", "Café,£3", "Add ½ cup and ¼ tsp.")
+        ],
         (GREEK, "cp1253"),
         ("Değişiklik için onay şarttır.", "cp1254"),
         ("שכר הדירה משולם בתחילת כל חודש.", "cp1255"),

@@ -6,7 +6,7 @@ from itertools import pairwise
 from rag_cli.blocks import Properties
 from rag_cli.errors import UnreadableError
 from rag_cli.formats.mail.message import Mail, damage_named, parse, properties_of
-from rag_cli.formats.source import Reading, Source
+from rag_cli.formats.source import Reading, SecretError, Source
 
 # Not every program escapes "From" in a body, so a header must follow it too.
 _SEPARATOR = re.compile(rb"^From [^\n]*+\n(?=[\w-]++:)", re.MULTILINE)
@@ -17,7 +17,7 @@ def read(source: Source) -> Reading:
     data, mail = source.data.removeprefix(b"\xef\xbb\xbf"), Mail(source)
     edges = [(0, 0), *(separator.span() for separator in _SEPARATOR.finditer(data)), (len(data), len(data))]
     spans = [(start, end) for (_, start), (end, _) in pairwise(edges) if end > start]
-    blocks, described = [], []
+    blocks, described, locked = [], [], None
     for number, (start, end) in enumerate(spans, 1):
         try:
             with damage_named():
@@ -26,7 +26,10 @@ def read(source: Source) -> Reading:
                 described.append(properties_of(message))
         except UnreadableError as error:
             mail.budget.spend(0)  # The limit is the whole file's.
+            locked = error if isinstance(error, SecretError) else locked
             mail.gaps.append(UnreadableError.merged(f"has a message, number {number}, that {error}", [error]))
+    if locked and not blocks:
+        raise locked
     latest = max((one.date for one in described), default="")
     tags = tuple(tag for one in described for tag in one.tags)
     properties = Properties(date=latest, date_source="properties" if latest else "", tags=tags)

@@ -17,7 +17,7 @@ from rag_cli.formats import html
 from rag_cli.formats.archive import damaged
 from rag_cli.formats.mail.quotes import Quotes, paragraphs
 from rag_cli.formats.properties import stated
-from rag_cli.formats.source import HEAD_BYTES, MAX_NESTING, Reading, Source, check_nesting, decode
+from rag_cli.formats.source import HEAD_BYTES, MAX_NESTING, Reading, SecretError, Source, check_nesting, decode
 from rag_cli.formats.tables.grid import Grids
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date")
@@ -33,7 +33,7 @@ def read(source: Source) -> Reading:
 def parse(data: bytes) -> Message:
     message = message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
     if message.get_content_type() in _ENCRYPTED and message.get_param("smime-type") != "signed-data":
-        raise UnreadableError("is encrypted. Save a decrypted copy to index it.")
+        raise SecretError("is encrypted. Save a decrypted copy to index it.")
     return message
 
 
@@ -97,7 +97,8 @@ class Mail:
                 # The last form is the richest. The plain one has lost its tables, and shows struck text as current.
                 bodies = [body for body in bodies if 4 * _size(body) >= max(map(_size, bodies))][-1:]
             return [block for body in bodies for block in body], [block for _, more in found for block in more]
-        if part.get_content_disposition() == "attachment" or kind not in ("text/plain", "text/html"):
+        is_file = part.get_content_disposition() == "attachment" or (depth and part.get_filename())
+        if is_file or kind not in ("text/plain", "text/html"):
             return self._attachment(part, level + 1)
         text = self._text(part)
         if kind == "text/plain":
@@ -125,7 +126,8 @@ class Mail:
             reading = formats.read(self._source.holding(data, name))
         except UnreadableError as error:
             # An archive or a program is no loss worth a warning.
-            reading = Reading([], gap=error if named.suffixes or error.passing or error.needs_program else None)
+            matters = named.suffixes or isinstance(error, SecretError) or error.passing or error.needs_program
+            reading = Reading([], gap=error if matters else None)
         if reading.gap:
             self.gaps.append(UnreadableError.merged(f"has an attachment, {name}, that {reading.gap}", [reading.gap]))
         return [replace(block, line=None) for block in reading.blocks]

@@ -1,5 +1,6 @@
 """Word and PowerPoint 97-2003 files (DOC, PPT). LibreOffice saves each in the current format, which is then read."""
 
+import io
 import os
 import signal
 import subprocess
@@ -7,11 +8,13 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
+from olefile import OleFileIO
+
 from rag_cli.errors import UnreadableError
 from rag_cli.formats import programs, unknown
-from rag_cli.formats.archive import damaged
+from rag_cli.formats.archive import damaged, is_locked_office
 from rag_cli.formats.office import slides, word
-from rag_cli.formats.source import Reading, Source
+from rag_cli.formats.source import LOCKED, Reading, SecretError, Source
 
 SECONDS = 100
 """How long LibreOffice may take over one file."""
@@ -27,6 +30,8 @@ _SETTINGS = """<oor:items xmlns:oor="http://openoffice.org/2001/registry">
 def read(source: Source) -> Reading:
     if not source.data.startswith(unknown.OLE_SIGNATURE):
         return unknown.read(source)  # Programs give these names to Rich Text, HTML and DOCX too.
+    if is_locked_office(source.data) or _is_locked(source.data):
+        raise SecretError(LOCKED)
     is_slides = PurePath(source.name).suffix.lower() in (".ppt", ".pps") or not unknown.holds_stream(
         source.data, "WordDocument"
     )
@@ -47,9 +52,18 @@ def read(source: Source) -> Reading:
         _run([program, profile, "--headless", f"--infilter={input_filter}", "--convert-to", kind, "document"], folder)
         converted = folder / f"document.{kind}"
         if not converted.exists():
-            raise damaged("LibreOffice cannot open it, or it needs a password")
+            raise damaged("LibreOffice cannot open it")
         reading: Reading = reader.read(source.holding(converted.read_bytes(), converted.name))
     return reading
+
+
+def _is_locked(data: bytes) -> bool:
+    """Word sets the flag fEncrypted in its file's header, and PowerPoint writes another token in its own."""
+    with suppress(Exception), OleFileIO(io.BytesIO(data)) as file:  # A damaged file is left for LibreOffice to try.
+        if file.exists("WordDocument"):
+            return bool(file.openstream("WordDocument").read(12)[11] & 1)
+        return bool(file.openstream("Current User").read(16)[12:] == b"\xdf\xc4\xd1\xf3")
+    return False
 
 
 def _run(command: list[str], folder: Path) -> None:

@@ -14,7 +14,7 @@ from xml.etree.ElementTree import Element
 from rag_cli.errors import UnreadableError
 from rag_cli.formats.archive import Archive, integer
 from rag_cli.formats.office.opendocument import Story
-from rag_cli.formats.source import check_size
+from rag_cli.formats.source import LOCKED, SecretError, check_size
 from rag_cli.text.marks import Shift, settled, shifted
 
 MAX_CELLS = 16_000_000
@@ -95,7 +95,9 @@ def xls_layouts(data: bytes) -> dict[str, Layout]:
     try:
         book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
         return {sheet.name: _xls(sheet, book) for sheet in book.sheets()}
-    except Exception:  # noqa: BLE001 - it meets damage with errors of every type
+    except Exception as error:  # noqa: BLE001 - it meets damage with errors of every type
+        if str(error) == "Workbook is encrypted":  # The main library takes that for damage.
+            raise SecretError(LOCKED) from None
         return {}
 
 

@@ -10,12 +10,12 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Pass
 from rag_cli.blocks import Block
 from rag_cli.errors import UnreadableError
 from rag_cli.formats import html, unknown
-from rag_cli.formats.archive import LOCKED, Archive, damaged, integer, is_locked_office, parse_xml
+from rag_cli.formats.archive import Archive, damaged, integer, is_locked_office, parse_xml
 from rag_cli.formats.office.cell_text import cell_text
 from rag_cli.formats.office.excel_layout import excel_layouts
 from rag_cli.formats.office.metadata import described
 from rag_cli.formats.office.sheet_layout import Layout, Place, check_cells, ods_layouts, xls_layouts
-from rag_cli.formats.source import HEAD_BYTES, Reading, Source, is_binary
+from rag_cli.formats.source import HEAD_BYTES, LOCKED, Reading, SecretError, Source, is_binary
 from rag_cli.formats.tables import delimited
 from rag_cli.formats.tables.blocks import is_figure, is_year, row_text
 from rag_cli.formats.tables.grid import CELL_BYTES, Cell, Grids
@@ -24,7 +24,7 @@ from rag_cli.formats.tables.regions import region_blocks
 
 def read(source: Source) -> Reading:
     if is_locked_office(source.data):
-        raise UnreadableError(LOCKED)
+        raise SecretError(LOCKED)
     if source.data.startswith(unknown.OLE_SIGNATURE):
         return _workbook(source, xls_layouts(source.data))
     if not source.data.startswith(b"PK\3\4") and not is_binary(source.data[:HEAD_BYTES]):
@@ -79,7 +79,7 @@ def _workbook(source: Source, layouts: dict[str, Layout]) -> Reading:
         # The library is written in Rust, whose panic is no ordinary exception.
         if not isinstance(error, CalamineError | OSError) and type(error).__name__ != "PanicException":
             raise
-        raise (UnreadableError(LOCKED) if isinstance(error, PasswordError) else damaged(error)) from None
+        raise (SecretError(LOCKED) if isinstance(error, PasswordError) else damaged(error)) from None
     count = sum(layout.uncalculated for layout in layouts.values())
     reason = (
         f"has formulas that were never calculated ({count:,}). Save it in a spreadsheet program to index their values."

@@ -20,7 +20,7 @@ from rag_cli.formats.pdf.geometry import Phrase, upright
 from rag_cli.formats.pdf.layout import Layout
 from rag_cli.formats.pdf.strikes import Strikes
 from rag_cli.formats.properties import stated
-from rag_cli.formats.source import Reading, Source
+from rag_cli.formats.source import LOCKED, Reading, SecretError, Source
 
 _DPI = 300
 _STAMP_CHARACTERS = 120
@@ -39,9 +39,9 @@ def read(source: Source) -> Reading:
         document = pdfium.PdfDocument(source.data)
     except pdfium.PdfiumError as error:
         if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
-            raise UnreadableError("needs a password. Save an unlocked copy to index it.") from error
+            raise SecretError(LOCKED) from error
         if error.err_code == pdfium.raw.FPDF_ERR_SECURITY:
-            raise UnreadableError("is protected by a certificate or DRM. Save an open copy to index it.") from error
+            raise SecretError("is protected by a certificate or DRM. Save an open copy to index it.") from error
         if not reader.second.page_count:
             raise UnreadableError(_DAMAGED) from error
         for number in range(1, reader.second.page_count + 1):
