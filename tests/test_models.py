@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import runpy
 import shutil
 import subprocess
@@ -14,16 +15,18 @@ import numpy as np
 import pytest
 
 from rag_cli.errors import ModelError
-from rag_cli.models import cache, hub
+from rag_cli.models import cache, damage, hub
 from rag_cli.models import generator as generator_module
 from rag_cli.models.cache import CHOICES, ModelCache
 from rag_cli.models.encoders import open_encoder
 from rag_cli.models.engine import Engine, Slot
 from rag_cli.models.generator import LocalGenerator
 from rag_cli.models.interfaces import Message, Prompt, Sampling
+from rag_cli.models.loader import Models
 from rag_cli.models.probe import Probe
 from rag_cli.models.reply import CUT_OFF, EmptyReplyError
 from rag_cli.models.template import ChatTemplate
+from rag_cli.settings import Settings
 from tests.conftest import write
 
 TURNS = "{% for m in messages %}<|s|>{{ m.role }}:{{ m.content }}<|e|>{% endfor %}"
@@ -313,3 +316,40 @@ def test_models_are_pulled_listed_and_removed(offline_hub, rag):
     assert rag("models", "remove", "owner/second:b.gguf").status == 0
     assert (stored(), rag("models", "remove", "owner/second:b.gguf").status) == ([], 2)
     assert cache.guess_role("cross-encoder/ms-marco-MiniLM-L6-v2") == "reranker"
+
+
+@pytest.mark.parametrize(
+    ("harm", "has_record"), [("cut", True), ("overwritten", True), ("cut", False), ("gone", False)]
+)
+def test_a_damaged_model_is_told_as_that_and_mended_by_a_pull(offline_hub, rag, home, monkeypatch, harm, has_record):
+    name = "owner/second:b.gguf"
+    file = ModelCache(home / "cache").get("generator", name)
+    whole = file.read_bytes()
+    if not has_record:
+        (file.parent / damage.RECORD).unlink()
+    file.write_bytes(harmed := whole[:-64] + (bytes(64) if harm == "overwritten" else b""))
+    os.utime(file, (later := time.time() + 1, later))  # The clock may not have ticked.
+    if harm == "gone":
+        file.unlink()
+    with (
+        closing(Models(Settings.resolve(model=name))) as models,
+        pytest.raises(ModelError, match=f"is damaged.*pull {name}"),
+    ):
+        models.generator()
+    if harm == "overwritten":
+        with monkeypatch.context() as offline:
+            offline.setattr(hub, "download", lambda *_: write(home / "bad.gguf", "Not a model"))
+            done = rag("models", "pull", name)
+        assert (done.status, "left as it is" in done.err, file.read_bytes()) == (2, True, harmed)
+    assert (rag("models", "pull", name).status, file.read_bytes()) == (0, whole)
+    assert damage.recorded(file.parent).keys() == {"model.gguf"}
+
+
+def test_a_pull_leaves_a_sound_model_and_a_users_own_damaged_file_alone(offline_hub, rag, home):
+    file = ModelCache(home / "cache").get("generator", "owner/second:b.gguf")
+    (file.parent / damage.RECORD).unlink()
+    assert (rag("models", "pull", "owner/second:b.gguf").status, offline_hub) == (0, ["owner/second"])
+    assert damage.recorded(file.parent)
+    own = write("own.gguf", cut := file.read_bytes()[:-64])
+    done = rag("models", "pull", own)
+    assert (done.status, "own.gguf does not run" in done.err, own.read_bytes()) == (2, True, cut)

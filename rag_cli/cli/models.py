@@ -50,19 +50,25 @@ def pull(
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
 ) -> None:
-    """Download and prepare models, so that later commands work offline."""
+    """Download and prepare models, so that later commands work offline. Mend those that are damaged."""
     from rag_cli.models.cache import ROLES, canonical, guess_role
 
     set_volume(quiet=quiet, verbose=verbose)
     models = _models()
-    cache = models.cache
+    cache, name = models.cache, name and canonical(name)
+    roles = [role] if role else ROLES
+    if name:
+        wanted = [(each, name) for each in roles if role or cache.has(each, name)] or [(guess_role(name), name)]
+    else:
+        wanted = [(each, canonical(named) if (named := models.named(each)) else cache.pull(each)) for each in roles]
     pulled = []
-    for each in [role] if role else [guess_role(name)] if name else ROLES:
-        wanted = name or models.named(each)
-        chosen = canonical(wanted) if wanted else cache.pull(each)
-        pulled.append({"role": each, "name": chosen, "path": str(cache.get(each, chosen))})
+    for each, chosen in wanted:
+        pulled.append({"role": each, "name": chosen, "path": str(cache.mend(each, chosen))})
         if not as_json:
             say(f"{each:10}{chosen}")
+    for each, other, _ in () if name else cache.stored():  # An index may have another embedder, for one.
+        if each in roles and (each, other) not in wanted and cache.has(each, other):
+            cache.mend(each, other)
     if as_json:
         say_json({"models": pulled})
 

@@ -8,12 +8,13 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
 from rag_cli.errors import ModelError
-from rag_cli.models import hub
+from rag_cli.models import damage, hub
 from rag_cli.models.children import scratch_folder, tied_child
 from rag_cli.models.first_run import QWEN, fitting_first, shortage
 from rag_cli.models.split import parts_of, stored_name
@@ -95,9 +96,32 @@ class ModelCache:
     def get(self, role: Role, name: str) -> Path:
         """The generator's GGUF file or another model's folder, prepared now if it has to be."""
         try:
-            return self._prepare(role, name)
+            path = self._prepare(role, name)
         except ModelError as error:
             raise ModelError(f"{error}. {_supply(role)}") from error
+        damage.require_intact(self.folder(role, name))
+        return path
+
+    def mend(self, role: Role, name: str) -> Path:
+        """As `get`, but every byte is checked and the model is run. A damaged one is prepared again."""
+        folder = self.folder(role, name)
+        if _is_own_file(role, name) or not folder.is_dir():
+            if cause := _fault(role, path := self.get(role, name)):
+                raise ModelError(f"{name} does not run ({cause}). Replace it with a whole copy, or name another model.")
+            return path
+        if cause := damage.alteration(folder, thorough=True) or _fault(role, _model_in(role, folder)):
+            log.info("%s is damaged (%s), so it is prepared again.", name, cause)
+            try:
+                with _lock(folder):
+                    self._build(role, name, folder)
+            except ModelError as error:
+                raise ModelError(f"{name} is damaged, and was left as it is: {error}. {_supply(role)}") from error
+        with suppress(OSError):  # The cache may be read-only.
+            if (role, name, folder) not in self.stored():
+                (folder / damage.NAME).write_bytes(os.fsencode(name))
+            if not damage.recorded(folder):
+                damage.record(folder)
+        return _model_in(role, folder)
 
     def weights(self, name: str) -> Path:
         """A generator's safetensors, which training needs and a prepared model no longer has."""
@@ -106,12 +130,15 @@ class ModelCache:
                 f"{name} is a GGUF file, and training needs the safetensors weights that it was made from. Name a "
                 f"Llama-architecture repository or folder with --model, such as {CHOICES['generator'][-1]}."
             )
-        kept = self.folder("generator", name) / "weights"
+        kept = self.folder("generator", name) / damage.WEIGHTS
         self.get("generator", name)
+        if damage.alteration(kept):
+            shutil.rmtree(kept)
         if (kept / "whole").exists():
             return kept
         if (source := self._fetch("generator", name, kept)) == kept:
             (kept / "whole").touch()
+            damage.record(kept)
         return source
 
     def has(self, role: Role, name: str) -> bool:
@@ -129,7 +156,7 @@ class ModelCache:
         return [
             (role, os.fsdecode(label.read_bytes()), label.parent)
             for role in ROLES
-            for label in sorted((self.root / f"{role}s").glob("*/name"))
+            for label in sorted((self.root / f"{role}s").glob(f"*/{damage.NAME}"))
         ]
 
     def remove(self, name: str) -> None:
@@ -140,17 +167,15 @@ class ModelCache:
             shutil.rmtree(folder)
 
     def _prepare(self, role: Role, name: str) -> Path:
-        if role == "generator" and Path(name).is_file():
+        if _is_own_file(role, name):
             return Path(name)
         folder = self.folder(role, name)
         if not folder.is_dir():
-            from filelock import FileLock
-
             folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder.with_name(folder.name + ".lock")):
+            with _lock(folder):
                 if not folder.is_dir():
                     self._build(role, name, folder)
-        return min(folder.glob("*.gguf"), default=folder / "model.gguf") if role == "generator" else folder
+        return _model_in(role, folder)
 
     def _build(self, role: Role, name: str, folder: Path) -> None:
         downloads = self.root / "downloads" / folder.name
@@ -166,8 +191,15 @@ class ModelCache:
                     place(part, draft / stored_name(part))
             else:
                 log.info("Preparing %s. This happens once, and takes about a minute.", name)
-                _run_child(PREPARED_BY[role], role, name, source, draft)
-            (draft / "name").write_bytes(os.fsencode(name))
+                status, cause = _run_child(PREPARED_BY[role], role, source, draft)
+                if status:
+                    raise ModelError(f"{name} could not be prepared as the {role}: {cause}")
+            (draft / damage.NAME).write_bytes(os.fsencode(name))
+            damage.record(draft)
+            if folder.is_dir():  # It is being mended.
+                if fault := _fault(role, _model_in(role, draft)):
+                    raise ModelError(f"a new copy from {source} does not run either ({fault})")
+                folder.rename(scratch / "damaged")
             draft.rename(folder)
         shutil.rmtree(downloads, ignore_errors=True)
 
@@ -181,6 +213,21 @@ class ModelCache:
             return found
         self.before_download()
         return hub.download(repo, file, downloads)
+
+
+def _is_own_file(role: Role, name: str) -> bool:
+    """A user's GGUF file runs where it is."""
+    return role == "generator" and Path(name).is_file()
+
+
+def _model_in(role: Role, folder: Path) -> Path:
+    return min(folder.glob("*.gguf"), default=folder / "model.gguf") if role == "generator" else folder
+
+
+def _lock(folder: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    return FileLock(folder.with_name(folder.name + ".lock"))
 
 
 def _split(name: str) -> tuple[str, str | None]:
@@ -197,17 +244,23 @@ def child_command(module: str, *arguments: object) -> list[str]:
     return [sys.executable, "-P", "-m", f"rag_cli.models.{module}", *map(str, arguments)]
 
 
-def _run_child(module: str, role: Role, name: str, source: Path, draft: Path) -> None:
+def _run_child(module: str, *arguments: object) -> tuple[int, str]:
+    """Its exit status, and its last words."""
     environment = os.environ | {"HF_HUB_OFFLINE": "1"}
     with tied_child(
-        f"rag_cli.models.{module}", role, source, draft,
-        scratch=draft.parent, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
-    ) as child:  # fmt: skip
+        f"rag_cli.models.{module}", *arguments, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as child:
         _, noise = child.communicate()
     log.debug("%s", noise)
-    if child.returncode:
-        cause = (noise.strip().splitlines() or [f"exit status {child.returncode}"])[-1]
-        raise ModelError(f"{name} could not be prepared as the {role}: {cause.rstrip('.')}")
+    return child.returncode, (noise.strip().splitlines() or [f"exit status {child.returncode}"])[-1].rstrip(".")
+
+
+def _fault(role: Role, path: Path) -> str | None:
+    """Why the model does not run, if it does not."""
+    status, cause = _run_child("tryout", role, path)
+    if status == 1:
+        raise ModelError(f"{path} could not be tried: {cause}.")
+    return cause if status else None
 
 
 def _passed_over(role: Role, chosen: str) -> str:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from rag_cli.errors import ModelError
 from rag_cli.models.cache import child_command
+from rag_cli.models.damage import loading
 
 log = logging.getLogger(__name__)
 
@@ -164,13 +165,11 @@ class Encoder:
 
 
 def open_encoder(folder: Path, *, threads: int, gpu: bool = False) -> Encoder:
-    try:
+    with loading(folder):
         manifest = json.loads((folder / "manifest.json").read_text())
         if manifest["runtime"] == "torch":
             runtime: Runtime = TorchRuntime(folder / "torch")
         else:
             runtime = OnnxRuntime(folder, manifest["max_tokens"], threads)
             runtime = GpuRuntime(TorchRuntime(folder / "torch", "gpu"), runtime) if gpu else runtime
-    except Exception as error:  # ONNX Runtime and tokenizers raise bare exceptions.
-        raise ModelError(f"The prepared model in {folder} is damaged ({error}). Delete that folder.") from error
-    return Encoder(runtime, manifest["query_prompt"], manifest["document_prompt"], manifest["multilingual"])
+        return Encoder(runtime, manifest["query_prompt"], manifest["document_prompt"], manifest["multilingual"])

@@ -54,6 +54,14 @@ def system_info() -> str:
     return str(llama.llama_print_system_info().decode())
 
 
+class LoadError(ModelError):
+    """The model's files do not load. The way out depends on whose they are."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause}. {fix}")
+        self.cause = cause
+
+
 class Slot(NamedTuple):
     """One token to evaluate, and whether the logits that follow it are wanted."""
 
@@ -81,7 +89,7 @@ class Engine:
         self.parts = parts_of(path)
         self.path, self.window, self._threads = self.parts[0], window, threads
         if len(self.parts) > 1 and (missing := [part for part in self.parts if not part.is_file()]):
-            raise ModelError(f"{missing[0]} is missing. Put all {len(self.parts)} parts of the model in one folder.")
+            raise LoadError(f"{missing[0]} is missing", f"Put all {len(self.parts)} parts of the model in one folder.")
         self._model: Any = None
         self._context: Any = None
         self._owns_model = True
@@ -93,7 +101,7 @@ class Engine:
         if not loaded and layers and gpu_layers is None and (loaded := self._load(0)):
             log.warning("%s does not fit the GPU, so it runs on the CPU. --gpu-layers N splits it.", path.name)
         if not loaded:
-            raise ModelError(f"llama.cpp cannot load {path}: {_cause()}. Fetch it again, or name another --model.")
+            raise LoadError(f"llama.cpp cannot load {path}: {_cause()}", "Fetch it again, or name another --model.")
         self._vocabulary: Any = llama.llama_model_get_vocab(self._model)
         self._batch = llama.llama_batch_init(BATCH, 0, 1)
         self.size = llama.llama_vocab_n_tokens(self._vocabulary)

@@ -6,7 +6,6 @@ their evidence, the tokens that followed the latest ones in the prompt are propo
 """
 
 import hashlib
-import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ import numpy as np
 
 from rag_cli.models.copying import Copying
 from rag_cli.models.engine import CELLS, ContextSize, Engine, Slot
+from rag_cli.models.files import write_whole
 from rag_cli.models.interfaces import Message, Prompt, Sampling, Streams
 from rag_cli.models.logits import Noise, logsumexp, utf8_decoder
 from rag_cli.models.reply import CUT_OFF, ReasoningError, checked, no_reasoning
@@ -168,9 +168,8 @@ class LocalGenerator:
         self._states.mkdir(parents=True, exist_ok=True)
         for old in sorted(self._states.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_STATES]:
             old.unlink()
-        state, draft = self.engine.save(), file.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(zlib.crc32(state).to_bytes(4) + state)
-        draft.replace(file)
+        state = self.engine.save()
+        write_whole(file, zlib.crc32(state).to_bytes(4) + state)
 
     def close(self) -> None:
         self.engine.close()

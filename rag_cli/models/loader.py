@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rag_cli.errors import ModelError
+from rag_cli.models import damage
 from rag_cli.models.adapter import WORDS, Adapter
 from rag_cli.models.cache import CHOICES, ModelCache, Role, canonical
 from rag_cli.models.first_run import announce, fitting_first
@@ -95,10 +96,16 @@ class Models:
         return name
 
     def token_limit(self, embedder: str) -> TokenLimit:
+        """A damaged tokenizer fails here. In a reading worker, it would pass for each document's fault."""
         folder = self.cache.get("embedder", embedder)
-        manifest = json.loads((folder / "manifest.json").read_text())
-        # The prompt is reckoned at a token a byte, which no tokenizer exceeds.
-        return TokenLimit(folder / "tokenizer.json", manifest["max_tokens"] - len(manifest["document_prompt"].encode()))
+        with damage.loading(folder):
+            manifest, tokenizer = json.loads((folder / "manifest.json").read_text()), folder / "tokenizer.json"
+            if not damage.recorded(folder):
+                from tokenizers import Tokenizer
+
+                Tokenizer.from_file(str(tokenizer))
+            # The prompt is reckoned at a token a byte, which no tokenizer exceeds.
+            return TokenLimit(tokenizer, manifest["max_tokens"] - len(manifest["document_prompt"].encode()))
 
     def embedder(self, name: str) -> Embedder:
         embedder: Embedder = self._start("embedder", name, self._open_encoder).result()
@@ -176,13 +183,20 @@ class Models:
         return open_reader(folder, threads=self.settings.cores)
 
     def _open_generator(self, path: Path) -> Generator:
-        from rag_cli.models.engine import Engine
+        from rag_cli.models.engine import Engine, LoadError
         from rag_cli.models.generator import LocalGenerator
 
         settings = self.settings
-        engine = Engine(
-            path, window=settings.window, threads=settings.cores, gpu_layers=settings.gpu_layers, lora=self.lora
-        )
+        try:
+            engine = Engine(
+                path, window=settings.window, threads=settings.cores, gpu_layers=settings.gpu_layers, lora=self.lora
+            )
+        except LoadError as error:
+            if path.parent == self.cache.folder("generator", self.generator_name):
+                if not damage.recorded(path.parent):
+                    raise damage.damaged(path.parent, error.cause) from None
+                damage.require_intact(path.parent, thorough=True)  # If it is, the cause is another, such as memory.
+            raise
         if engine.has_encoder:
             from rag_cli.models.seq2seq import Seq2SeqGenerator
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rag_cli.errors import ModelError
+from rag_cli.models.damage import loading
 from rag_cli.models.interfaces import Continuity, Entailment, Extract
 from rag_cli.models.logits import logsumexp
 from rag_cli.models.t5 import END, T5, UNKNOWN, Encoded
@@ -111,10 +111,8 @@ class T5Reader:
 
 
 def open_reader(folder: Path, *, threads: int) -> T5Reader:
-    try:
+    with loading(folder):
         return T5Reader(T5(folder, threads))
-    except Exception as error:  # ONNX Runtime and tokenizers raise bare exceptions.
-        raise ModelError(f"The prepared model in {folder} is damaged ({error}). Delete that folder.") from error
 
 
 def _asked(question: str) -> str:

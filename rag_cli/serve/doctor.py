@@ -14,6 +14,7 @@ from typing import Literal
 from rag_cli.api import Index
 from rag_cli.errors import NoIndexError, RagError
 from rag_cli.models.cache import CHOICES, ROLES, canonical
+from rag_cli.models.damage import require_intact
 from rag_cli.models.loader import Models
 from rag_cli.settings import Settings, config_path
 
@@ -101,6 +102,7 @@ def _models(models: Models) -> Iterator[Finding]:
             yield Finding(subject, "warning", f"{wanted[0]} is not on disk yet", "Run `rag models pull` while online.")
         else:
             try:
+                require_intact(models.cache.folder(role, name), thorough=True)
                 _ = models.embedder(name) if role == "embedder" else getattr(models, role)()
             except RagError as error:
                 yield Finding(subject, "error", *_cause_and_fix(error, "Run `rag models pull`."))
