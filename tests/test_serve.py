@@ -136,6 +136,19 @@ def test_two_clients_take_turns_and_a_killed_one_harms_neither(serve, start):
     assert not list(client.socket_folder().glob("*.sock"))
 
 
+def test_a_reader_that_has_gone_ends_a_served_batch_and_changes_no_verdict(serve, start):
+    serve()
+    write("many.txt", "When was the bridge built?\n" * 100_000)
+    write("draft.md", "The bridge was built in 1931.")
+    for arguments, status in ((("ask", "--batch"), 0), (("verify", "draft.md"), 1), (("ask", "Why?", "--in", "x"), 2)):
+        reading, writing = os.pipe()
+        os.close(reading)
+        with Path("many.txt").open() as many:
+            command = start(RAG, *arguments, stdin=many, stdout=writing, stderr=writing)
+        os.close(writing)
+        assert command.wait(30) == status
+
+
 def test_only_its_user_can_reach_the_socket_and_a_dead_server_is_replaced(serve, start, home):
     server = serve()
     [socket] = (folder := client.socket_folder()).glob("*.sock")

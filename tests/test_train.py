@@ -193,7 +193,13 @@ def test_a_run_resumes_after_ctrl_c_and_its_adapter_answers(real):
     done = real(*command)
     assert (done.status, "Resuming" in done.err) == (0, True), done.err
     assert (done.json["data"]["held_out"], *done.json["scores"]) == (3, *SEARCH_MEASURES, "short f1", "correct")
-    assert sorted(path.name for path in Path("adapter").iterdir()) == ["encoder", "generator.gguf", "manifest.json"]
+    assert sorted(path.name for path in Path("adapter").iterdir()) == [
+        ".gitignore",
+        "encoder",
+        "generator.gguf",
+        "manifest.json",
+    ]
+    assert not any(path.stat().st_mode & 0o077 for path in Path("adapter").rglob("*"))
     assert (done.json["format"], done.json["prompts"]) == (2, "guided")
     ask = ("ask", "What is the code of locker 3?", "--json")
     adapted = real(*ask, "--adapter", "adapter", PYTHONPROFILEIMPORTTIME="1")

@@ -6,6 +6,7 @@ import sys
 
 from rag_cli.errors import RagError
 from rag_cli.serve.client import served
+from rag_cli.serve.outlets import outlets
 
 
 def main() -> None:
@@ -18,25 +19,20 @@ def main() -> None:
 
 
 def run(arguments: list[str], *, may_be_served: bool = False) -> int:
-    """Run one command and give its exit status."""
-    try:
-        if may_be_served and (status := served(arguments)) is not None:
-            return status
-        from rag_cli.cli.app import invoke
+    """Run one command and give its exit status. Whatever goes wrong is 2, as 1 means "no"."""
+    with outlets() as stdout:
+        try:
+            if not may_be_served or (status := served(arguments)) is None:
+                from rag_cli.cli.app import invoke
 
-        status = invoke(arguments)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.
-        return 0
-    except Exception as error:
-        from rag_cli.cli.output import fail
+                status = invoke(arguments)
+            if stdout.failure:
+                raise RagError(f"The output could not be written: {stdout.failure.strerror}.")
+        except KeyboardInterrupt:
+            return 130
+        except BaseException as error:  # noqa: BLE001  # A panic in a Rust library is no `Exception`.
+            from rag_cli.cli.output import report
 
-        if not isinstance(error, RagError) and "--verbose" in arguments:
-            raise
-        known = isinstance(error, RagError | OSError)
-        fail(str(error) if known else f"Unexpected {type(error).__name__}: {error}. --verbose shows where.")
-        return 2
-    return status
+            report(error, verbose="--verbose" in arguments)
+            return 2
+        return status

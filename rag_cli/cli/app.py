@@ -78,15 +78,25 @@ def parsed(arguments: list[str]) -> dict[str, Any] | None:
 
 
 def invoke(arguments: list[str]) -> int:
-    for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper) and stream.errors != "replace":
-            stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
+    if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.errors != "replace":
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
     if arguments[:1] == ["index"] and arguments[1:] and arguments[1] not in (*INDEX_COMMANDS, "--help", "-h"):
         arguments = ["index", "add", *arguments[1:]]
     try:
         _command().main(arguments, prog_name="rag")
     except SystemExit as stop:
-        if isinstance(stop.__context__, BrokenPipeError):  # Typer would make that exit 1, "declined".
-            raise stop.__context__ from None
-        return int(stop.code or 0)
+        status = _status(stop)
+        return 2 if status == 1 and arguments[0].startswith("-") else status  # As when --install-completion fails.
     return 0
+
+
+def _status(stop: SystemExit) -> int:
+    """Typer and other libraries exit with 1 for failures of their own. Only a command's `Exit` may."""
+    cause = stop.__context__
+    if isinstance(cause, typer.Exit):
+        return cause.exit_code
+    if isinstance(cause, typer.Abort) and not cause.__cause__:  # At a prompt. Any other EOFError is the cause.
+        return 130 if isinstance(cause.__context__, KeyboardInterrupt) else 2
+    if stop.code in (0, 2):
+        return int(stop.code)
+    raise (cause.__cause__ or cause) if cause else stop

@@ -40,11 +40,14 @@ def ask(
     """Answer a question from the documents, with its sources. Exits with 1 if they do not answer it."""
     from rag_cli.cli.answers import AnswerPrinter
     from rag_cli.serialize import answer_json
+    from rag_cli.settings import AskOptions
 
     set_volume(quiet=quiet, verbose=verbose)
+    AskOptions(**how.options)  # Refused before --from is read.
     if Path("-") in (sources or ()) and (batch or question in (None, ["-"])):
         raise RagError("--from - takes stdin for the document, so give the question as an argument.")
     markdown, short = wants_markdown(form, as_json=as_json), how.options["short"]
+    asked = read_question(question, batch=batch)
     with open_sources(index, sources, models) as opened:
         name = namer(opened, sources)
 
@@ -57,7 +60,7 @@ def ask(
                 printer.finish(answer, pending=not (batch or sources), heading=text if batch else None)
             return answer_json(answer, None if sources else opened.path, name), not answer.declined
 
-        handle(read_question(question, batch=batch), how.within, one, as_json=as_json, echo=not markdown)
+        handle(asked, how.within, one, as_json=as_json, echo=not markdown)
 
 
 @o.including(filters=o.filter_flags, models=o.model_flags)
@@ -79,6 +82,7 @@ def quiz(
     from rag_cli.serialize import answer_json
 
     set_volume(quiet=quiet, verbose=verbose)
+    asked = read_question(topic, batch=batch)
     with o.open_index(index, **models) as opened:
 
         def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
@@ -90,7 +94,7 @@ def quiz(
             printer.finish(clue, pending=not batch)
             return answer_json(clue, opened.path, shown), not clue.declined
 
-        handle(read_question(topic, batch=batch), within, one, as_json=as_json)
+        handle(asked, within, one, as_json=as_json)
 
 
 def open_sources(

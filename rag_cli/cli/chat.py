@@ -1,7 +1,6 @@
 """`rag chat`."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +13,9 @@ from rag_cli.cli import options as o
 from rag_cli.cli.ask import Sources, namer, open_sources, remember_sources
 from rag_cli.cli.asking import Asking, asking
 from rag_cli.cli.output import count, fail, is_interactive, label, log, say, say_json, set_volume, wants_markdown
+from rag_cli.cli.questions import input_lines
 from rag_cli.errors import RagError
+from rag_cli.serve.outlets import is_read
 
 if TYPE_CHECKING:
     from rag_cli.api import Index
@@ -47,7 +48,7 @@ def chat(
     failed, typed, markdown = False, is_interactive(), wants_markdown(form, as_json=as_json)
     with open_sources(index, sources, models) as opened:
         talk = _Chat(opened, how, sources, index, as_json, markdown)
-        for line in filter(None, map(str.strip, _typed(opened.path / "history") if typed else sys.stdin)):
+        for line in filter(None, map(str.strip, _typed(opened.path / "history") if typed else input_lines())):
             if line in ("/quit", "/exit"):
                 break
             if not (typed or as_json or markdown):
@@ -77,7 +78,7 @@ class _Chat:
     answers: list["Answer"] = field(default_factory=list)
     forgotten: int = 0
     """How many of them came before the last /new."""
-    saved: set[Path] = field(default_factory=set)
+    saved: dict[Path, bytes] = field(default_factory=dict)
 
     def take(self, line: str) -> None:
         from rag_cli.cli.open import show_source
@@ -139,9 +140,10 @@ class _Chat:
             log.info("There are no sources yet.")
 
     def _save(self, typed: str) -> None:
-        """Only a file that this chat has saved is written over. Links lead from the file's own folder."""
+        """Only a file that is as this chat saved it is written over. Links lead from the file's own folder."""
         from rag_cli.cli.markdown import markdown_of
         from rag_cli.cli.output import safe
+        from rag_cli.models.files import write_whole
         from rag_cli.settings import as_path
 
         if not (typed := typed.strip("\"'")):
@@ -156,14 +158,14 @@ class _Chat:
             return str(path.relative_to(file.parent) if path.is_relative_to(file.parent) else path)
 
         text = "\n\n".join(markdown_of(a, name, sources=self.how.sources, heading=a.question) for a in self.answers)
+        data = f"{safe(text)}\n".encode()
         try:
-            with file.open("w" if file in self.saved else "x", encoding="utf-8") as out:
-                out.write(safe(text) + "\n")
-        except FileExistsError:
-            raise RagError(f"{label(file)} is there already, and was left as it is. Choose another name.") from None
+            if os.path.lexists(file) and not (file in self.saved and file.read_bytes() == self.saved[file]):
+                raise RagError(f"{label(file)} is there already, and was left as it is. Choose another name.")
+            write_whole(file, data)
         except OSError as error:
             raise RagError(f"{label(file)} cannot be written: {error.strerror}.") from None
-        self.saved.add(file)
+        self.saved[file] = data
         log.info("Saved %s to %s.", count(len(self.answers), "answer"), label(file))
 
 
@@ -174,6 +176,6 @@ def _typed(history: Path) -> Iterator[str]:
     session = PromptSession[str](history=FileHistory(history) if os.access(history.parent, os.W_OK) else None)
     log.info("%s", COMMANDS)
     with suppress(EOFError):
-        while True:
+        while is_read():
             with suppress(KeyboardInterrupt):  # At the prompt, Ctrl-C only clears the line.
                 yield session.prompt("> ")

@@ -110,10 +110,9 @@ def _masked(value: object) -> object:
 @contextmanager
 def _editing(key: str) -> Iterator["TOMLDocument"]:
     """The file is replaced whole, and is private, as an address may hold a password."""
-    import tempfile
-
     import tomlkit
 
+    from rag_cli.models.files import write_whole
     from rag_cli.settings import config_path, variable_of
 
     file = config_path().resolve()  # It may be a link into the user's own collection of such files.
@@ -124,9 +123,6 @@ def _editing(key: str) -> Iterator["TOMLDocument"]:
     yield document
     if (after := tomlkit.dumps(document)) != before:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-            (draft := Path(scratch, file.name)).touch(0o600)
-            draft.write_text(after, encoding="utf-8")
-            draft.replace(file)
+        write_whole(file, after.encode())
     if os.environ.get(variable_of(key)):
         log.warning("%s is set, and comes before config.toml.", variable_of(key))

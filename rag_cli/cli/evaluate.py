@@ -1,6 +1,5 @@
 """`rag eval`."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,7 +8,6 @@ from typer import Argument, Option
 
 from rag_cli.cli import options as o
 from rag_cli.cli.output import count, label, log, progress_bar, say, say_json, set_volume, shown
-from rag_cli.errors import RagError
 
 
 @o.including(models=o.model_flags)
@@ -46,15 +44,17 @@ def evaluate(
     verbose: o.Verbose = False,
 ) -> None:
     """Measure retrieval and answers on a question set. A stopped run resumes when it is started again."""
+    from rag_cli.evaluate.results import require_free, write_results
     from rag_cli.evaluate.run import run
     from rag_cli.evaluate.summary import summarize
     from rag_cli.evaluate.trial import joined, read
     from rag_cli.evaluate.variants import Variant
+    from rag_cli.models.files import make_private
     from rag_cli.settings import AskOptions, Settings
 
     set_volume(quiet=quiet, verbose=verbose)
-    if out and (out.resolve() == source.resolve() or out.is_dir() or not out.parent.is_dir()):
-        raise RagError(f"--out {out} must be a file in a folder that exists, and not the set itself.")
+    if out:
+        require_free(out, source)
     settings = Settings.resolve(embedder=embedder, **models)
     base = Variant("default", settings, AskOptions(k=k, mode=mode, rerank=rerank, short=short, always=always), noise)
     variants = [replace(base.changed(f"decode={name}"), name=name) for name in decode or ()] or [base]
@@ -62,8 +62,11 @@ def evaluate(
     with progress_bar() as progress:
         trial = joined(source, read(source, split)[:n], index, settings, progress)
         results = run(trial, variants, retrieval_only=retrieval_only, progress=progress)
+    make_private(trial.index / "eval")
+    if out:
+        require_free(out, source)  # A run can take hours.
     out = out or trial.index / "eval" / "results.jsonl"
-    out.write_text("".join(json.dumps(row) + "\n" for rows in results for row in rows), encoding="utf-8")
+    write_results(out, (row for rows in results for row in rows))
     summaries = list(map(summarize, results))
     if as_json:
         say_json(summaries[0] | {"settings": summaries, "results": shown(out)})

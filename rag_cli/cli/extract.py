@@ -14,6 +14,7 @@ from rag_cli.cli import options as o
 from rag_cli.cli.ask import namer, open_sources
 from rag_cli.cli.output import progress_bar, safe, say, say_json, set_volume
 from rag_cli.errors import RagError
+from rag_cli.serve.outlets import is_read
 
 if TYPE_CHECKING:
     from rag_cli.api import Row
@@ -46,7 +47,7 @@ def extract(
     from rag_cli.serialize import row_json
 
     set_volume(quiet=quiet, verbose=verbose)
-    fields = _fields(given or [])
+    fields, has_value = _fields(given or []), False
     header = ["path", *fields, *(f"{field}_source" for field in fields if not no_sources)]
     if not as_json and (twice := next((column for column in header if header.count(column) > 1), None)):
         raise RagError(f"Two columns would be called {twice}. Give that field another name.")
@@ -56,7 +57,6 @@ def extract(
         def write(row: "Row") -> None:
             if sys.stdout.isatty() and sys.stderr.isatty():
                 sys.stderr.write("\r\x1b[K")  # The row takes the bar's line, and the bar is drawn again below.
-                sys.stderr.flush()
             cited = [cell.citation for cell in row.fields.values()]
             warn((citation.passage for citation in cited if citation), 0)
             if as_json:
@@ -67,8 +67,15 @@ def extract(
                 say(_line(cells))
             headers.clear()
 
-        rows = opened.extract(fields, progress=progress, on_row=write, within=within, **filters)
-    raise Exit(0 if any(cell.value for row in rows for cell in row.fields.values()) else 1)
+        def take(row: "Row") -> None:
+            nonlocal has_value
+            write(row)
+            has_value |= any(cell.value for cell in row.fields.values())
+            if has_value and not is_read():  # The other rows could not change the status.
+                raise Exit(0)
+
+        opened.extract(fields, progress=progress, on_row=take, within=within, **filters)
+    raise Exit(0 if has_value else 1)
 
 
 def _fields(given: list[str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,7 +42,7 @@ def wants_markdown(form: str, *, as_json: bool) -> bool:
 
 
 def is_interactive() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def safe(text: str) -> str:
@@ -51,8 +52,16 @@ def safe(text: str) -> str:
 
 def shown(path: Path) -> str:
     """Relative to the current folder where it lies under it."""
-    here = Path.cwd()
-    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+    here = _here()
+    return str(path.relative_to(here) if here and path.is_relative_to(here) else path)
+
+
+def _here() -> Path | None:
+    """None where the current folder has been deleted."""
+    try:
+        return Path.cwd()
+    except OSError:
+        return None
 
 
 def label(path: Path) -> str:
@@ -61,23 +70,33 @@ def label(path: Path) -> str:
 
 
 def _shortened(message: str) -> str:
-    here = str(Path.cwd()).rstrip(os.sep)
+    here = str(_here() or "").rstrip(os.sep)
     return re.sub(rf"(?<!\S){re.escape(here + os.sep)}(?=\S)", "", message) if here else message
 
 
 def say(text: str = "", *, end: str = "\n") -> None:
     sys.stdout.write(safe(text) + end)
-    sys.stdout.flush()
 
 
 def say_json(value: Any) -> None:
     text = _SURROGATES.sub("\ufffd", json.dumps(value, ensure_ascii=False))
     sys.stdout.write(_ESCAPED_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
-    sys.stdout.flush()
 
 
 def fail(message: str) -> None:
     sys.stderr.write(f"rag: {safe(_shortened(message))}\n")
+
+
+def report(error: BaseException, *, verbose: bool) -> None:
+    """Tells the error that has ended a command."""
+    if verbose and not isinstance(error, RagError):
+        sys.stderr.write(safe("".join(traceback.format_exception(error))))
+    elif isinstance(error, FileNotFoundError) and not _here():
+        fail("The current folder has been deleted or replaced. Enter one again with `cd`.")
+    elif isinstance(error, RagError | OSError):
+        fail(str(error))
+    else:
+        fail(f"Unexpected {type(error).__name__}: {error}. --verbose shows where.")
 
 
 def count(number: int, noun: str) -> str:
@@ -87,12 +106,8 @@ def count(number: int, noun: str) -> str:
 def console(file: TextIO) -> "Console":
     from rich.console import Console
 
-    class Plain(Console):
-        def on_broken_pipe(self) -> None:
-            raise BrokenPipeError
-
     colours: Any = None if os.environ.get("NO_COLOR") else "auto"
-    return Plain(file=file, markup=False, emoji=False, highlight=False, color_system=colours)
+    return Console(file=file, markup=False, emoji=False, highlight=False, color_system=colours)
 
 
 @contextmanager

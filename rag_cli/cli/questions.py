@@ -3,13 +3,14 @@
 import json
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import typer
 
 from rag_cli.cli.output import fail, log, say, say_json
 from rag_cli.errors import RagError
+from rag_cli.serve.outlets import is_read
 
 Handler = Callable[[str, tuple[str, ...]], tuple[dict[str, Any], bool]]
 """Takes a question and its `--in`, prints unless JSON is wanted, and gives the JSON and whether it found anything."""
@@ -17,16 +18,24 @@ MAX_READ = 1 << 20
 
 
 def read_question(words: list[str] | None, *, batch: bool) -> str | None:
-    """The one question, or None for a batch."""
+    """The one question, or None for a batch. One that is empty or too long is refused now, before any work."""
+    from rag_cli.search.question import parse
+
     if batch:
         if words and words != ["-"]:
             raise RagError("--batch reads its questions from stdin. Leave out the argument.")
         return None
-    if words and words != ["-"]:
-        return " ".join(words)
-    if sys.stdin is None or (sys.stdin.isatty() and not words):
+    if not words and sys.stdin.isatty():
         raise RagError("No question was given. Put it in quotes after the command, or pipe it in.")
-    return sys.stdin.read(MAX_READ).strip()
+    question = " ".join(words) if words and words != ["-"] else sys.stdin.read(MAX_READ).strip()
+    parse(question)
+    return question
+
+
+def input_lines() -> Iterator[str]:
+    """The lines of stdin, for as long as someone reads the replies."""
+    while is_read() and (line := sys.stdin.readline()):
+        yield line
 
 
 def handle(
@@ -54,7 +63,7 @@ def run_batch(
 ) -> NoReturn:
     """Give each line of stdin to `one` as an object. A line that fails, in whatever way, costs only itself."""
     failed = False
-    for number, line in enumerate(map(str.strip, sys.stdin), 1):
+    for number, line in enumerate(map(str.strip, input_lines()), 1):
         if not line:
             continue
         echo: dict[str, Any] = {}
@@ -62,8 +71,6 @@ def run_batch(
             request = _parsed(line) if line.startswith("{") else {plain_key: line}
             echo = {"id": request["id"]} if "id" in request else {}
             result = one(request)
-        except BrokenPipeError:
-            raise
         except Exception as error:  # noqa: BLE001
             message = str(error) if isinstance(error, RagError) else f"Unexpected {type(error).__name__}: {error}."
             failed, result = True, {"error": message}

@@ -4,9 +4,11 @@ Those belong to the whole process, and a model works on one question at a time. 
 up its turn between the lines of its input, so that a batch, or a pipe that is slow to fill, holds up no other.
 """
 
+import errno
 import io
 import logging
 import os
+import select
 import socket
 import sys
 import threading
@@ -21,7 +23,7 @@ from rag_cli.serve import client
 log = logging.getLogger("rag_cli")
 
 
-class Gone(BaseException):
+class Gone(KeyboardInterrupt):
     """The client has ended. Like Ctrl-C, this is no error for a command to catch."""
 
 
@@ -75,7 +77,7 @@ class Caller:
     def __init__(self, connection: socket.socket, request: dict[str, Any], turns: Turns, home: Surroundings) -> None:
         self._connection, self._turns, self._home = connection, turns, home
         self._sending, self._thread = threading.Lock(), threading.current_thread()
-        self._input, self._is_gone = io.BytesIO(), False
+        self._input, self._is_gone, self._is_read = io.BytesIO(), False, True
         kinds = zip((client.INPUT, client.OUTPUT, client.ERRORS), request["terminals"], strict=True)
         stdin, stdout, stderr = (_Stream(self, kind, is_terminal) for kind, is_terminal in kinds)
         streams = (
@@ -119,10 +121,18 @@ class Caller:
             if not line:
                 self.send(client.INPUT)
                 kind, data = client.receive(self._connection)
+                if kind == client.UNREAD:
+                    self._is_read, (kind, data) = False, client.receive(self._connection)
                 if kind != client.INPUT:
                     raise Gone
                 self._input = io.BytesIO(data)
         return line or self._input.readline(most)
+
+    def is_read(self) -> bool:
+        """Whether the client's stdout takes more. That it does not is all that a client says unasked."""
+        if self._is_read and select.select([self._connection], [], [], 0)[0]:
+            self._is_read = client.receive(self._connection)[0] != client.UNREAD
+        return self._is_read
 
     def send(self, kind: bytes, data: bytes = b"") -> None:
         """Stops the command where the client has gone, but lets it print what it will as it cleans up."""
@@ -155,6 +165,8 @@ class _Stream(io.RawIOBase):
         return len(line)
 
     def write(self, data: Any) -> int:
+        if self._kind == client.OUTPUT and not self._caller.is_read():
+            raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
         if data:
             self._caller.send(self._kind, bytes(data))
         return len(data)

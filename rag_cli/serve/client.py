@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rag_cli.serve.outlets import is_read
+
 if TYPE_CHECKING:
     from socket import socket
 
@@ -18,8 +20,9 @@ PACKAGE = str(Path(__file__).parents[1])
 GREETING_SECONDS = 1.0
 """A server that is silent for so long has been suspended."""
 CHUNK = 1 << 16
-# The kinds of message. The client sends a REQUEST, and then an INPUT whenever it is asked for one.
-REQUEST, HEARD, OUTPUT, ERRORS, INPUT, EXIT = b"R", b"H", b"O", b"E", b"I", b"X"
+# The kinds of message. The client sends a REQUEST, then an INPUT whenever it is asked for one,
+# and UNREAD once its stdout takes no more.
+REQUEST, HEARD, OUTPUT, ERRORS, INPUT, UNREAD, EXIT = b"R", b"H", b"O", b"E", b"I", b"U", b"X"
 
 
 def send(connection: "socket", kind: bytes, data: bytes = b"") -> None:
@@ -63,7 +66,7 @@ def served(arguments: list[str]) -> int | None:
         return None
     try:
         sockets = sorted(folder.glob("*.sock")) if is_private(folder := socket_folder()) else []
-        if not sockets or any(map(_is_ours_alone, arguments)) or None in (sys.stdin, sys.stdout, sys.stderr):
+        if not sockets or any(map(_is_ours_alone, arguments)):
             return None
         request = _request(arguments)
     except OSError:
@@ -115,7 +118,7 @@ def _try(path: Path, request: bytes) -> int | None:
 
 def _relay(connection: "socket") -> int | None:
     """A server that hangs up before anything was read or printed has left the command to us."""
-    has_begun = False
+    has_begun = has_told = False
     while (message := receive(connection))[0]:
         kind, data = message
         if kind == EXIT:
@@ -128,6 +131,10 @@ def _relay(connection: "socket") -> int | None:
             stream = (sys.stdout if kind == OUTPUT else sys.stderr).buffer
             stream.write(data)
             stream.flush()
+        if not (is_read() or has_told):
+            with suppress(OSError):
+                send(connection, UNREAD)
+            has_told = True
         has_begun = True
     if has_begun:
         raise ConnectionError("`rag serve` stopped before the command was done. Run the command again.")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 import random
 import shutil
 from dataclasses import asdict, replace
@@ -16,6 +17,8 @@ from rag_cli.evaluate import trial as trials
 from rag_cli.evaluate.sets import Example
 from rag_cli.evaluate.trial import Trial
 from rag_cli.models import adapter
+from rag_cli.models.damage import require_intact
+from rag_cli.models.files import make_private, write_whole
 from rag_cli.models.loader import Models
 from rag_cli.records import Progress
 from rag_cli.settings import Settings
@@ -45,6 +48,16 @@ def train(
 ) -> dict[str, Any]:
     """Writes the adapter, and gives its manifest. Without a set, the retriever learns from the index's words."""
     _require_free(out)
+    try:
+        return _train(source, index, out, settings, options, progress)
+    finally:
+        if (out / WORK / "key").exists() or (out / adapter.MANIFEST).exists():
+            make_private(out)  # Libraries write their files by the umask. The folder has been closed all along.
+
+
+def _train(
+    source: Path | None, index: Path | None, out: Path, settings: Settings, options: TrainOptions, progress: Progress
+) -> dict[str, Any]:
     fits_words = not source and options.only != "generator"
     has_lessons = bool(source) or options.only != "retriever"
     if has_lessons and not find_spec("peft"):
@@ -77,7 +90,8 @@ def train(
             _claim(out, (options, generator, embedder, examples))
         words = fit_words(view, out / adapter.ENCODER, progress) if fits_words else 0
         if has_lessons:
-            encoder = str(models.cache.get("embedder", embedder) / "torch")
+            require_intact(folder := models.cache.get("embedder", embedder), thorough=True)
+            encoder = str(folder / "torch")
             only = options.only if source else "generator"
             job = Job(encoder, weights, only, options.loss, steps, BATCH[labelled], options.seed, settings.cores)
             (out / WORK / JOB).write_text(json.dumps(asdict(job)))
@@ -99,9 +113,9 @@ def train(
         },
         "options": asdict(options) | {"steps": steps},
     }
-    (out / adapter.MANIFEST).write_text(json.dumps(manifest))
+    write_whole(out / adapter.MANIFEST, json.dumps(manifest).encode())
     manifest["scores"] = validate(Trial(trial.index, examples[:held]), settings, out, options.only, progress)
-    (out / adapter.MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+    write_whole(out / adapter.MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
     shutil.rmtree(out / WORK)
     return manifest
 
@@ -119,7 +133,7 @@ def _trainable_weights(models: Models, generator: str) -> Path:
 
 
 def _require_free(out: Path) -> None:
-    if out.exists() and not (out.is_dir() and ((out / WORK / "key").is_file() or not any(out.iterdir()))):
+    if os.path.lexists(out) and not (out.is_dir() and ((out / WORK / "key").is_file() or not any(out.iterdir()))):
         holds = "holds a finished adapter" if (out / adapter.MANIFEST).exists() else "holds something else"
         raise RagError(f"--out {out} {holds}. Name a new or empty folder.")
 
@@ -137,8 +151,9 @@ def _claim(out: Path, identity: object) -> None:
         if file.read_text() != key:
             raise RagError(f"--out {out} holds a stopped run with other data or options. Delete it, or name another.")
         log.info("Resuming the run in %s.", out)
-    file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    file.write_text(key)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(file, key.encode())
+    make_private(out)
 
 
 def _write_lessons(work: Path, teacher: Teacher, examples: list[Example], job: Job, k: int, progress: Progress) -> None:
@@ -156,5 +171,4 @@ def _write_lessons(work: Path, teacher: Teacher, examples: list[Example], job: J
     if not lessons:
         raise RagError("No question's answer stands in the passages found for it. Is this the set's own index?")
     np.save(work / VECTORS, teacher.vectors())
-    (draft := work / "draft").write_text(json.dumps(list(map(asdict, lessons))))
-    draft.replace(work / LESSONS)
+    write_whole(work / LESSONS, json.dumps(list(map(asdict, lessons))).encode())
