@@ -28,8 +28,8 @@ class Format:
 
     @property
     def stamp(self) -> str:
-        """What an index keeps to tell that a file's reader has changed. The first release kept nothing."""
-        return "" if self.version == 1 and self.module.startswith("rag_cli.") else f"{self.name} {self.version}"
+        """What an index keeps to tell that a file's reader has changed."""
+        return f"{self.name} {self.version}"
 
 
 def _format(module: str, suffixes: str, version: int = 1, change: str = "", *, is_text: bool = False) -> Format:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rag_cli.formats import Format, format_of
+from rag_cli.formats import format_of
 from rag_cli.formats.registry import BUILT_IN, UNKNOWN
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "format_plugin"
@@ -22,7 +22,6 @@ print(formats.format_of("Tides.webloc").stamp, formats.read(formats.Source(data,
 
 def test_a_stamp_tells_readers_and_versions_apart() -> None:
     assert format_of("A.DOCX").stamp == f"word {format_of('a.docx').version}"
-    assert Format("word", (".docx",), "rag_cli.formats.office.word").stamp == ""
     assert format_of("notes").version > format_of("a.docx").version
 
 
