@@ -19,7 +19,7 @@ from pathlib import Path
 import pypdfium2 as pdfium
 
 from rag_cli.errors import UnreadableError
-from rag_cli.formats import pdf
+from rag_cli.formats.pdf import reader as pdf
 from rag_cli.formats.source import Source
 
 

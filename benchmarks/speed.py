@@ -20,7 +20,15 @@ from measure import RAG, Cost, measure, spread
 from rag_cli.evaluate.sets import read_beir, read_corpus
 
 PEERS = Path(__file__).resolve().with_name("peers")
-TASKS = ("index", "search", "ask", "batch", "full", "start")
+TASKS = ("index", "search", "ask", "batch", "full", "start", "fresh")
+FRESH_SIZES = (1000, 10_000)
+TIME_CATCHING_UP = """
+import time, rag_cli
+with rag_cli.Index.open() as index:
+    started = time.perf_counter()
+    index.catch_up()
+    print(time.perf_counter() - started)
+"""
 SERVED = "rag, served"
 FULL = ("--profile", "full", "--max-tokens", "64")
 """The peers stop at that many tokens too."""
@@ -98,6 +106,19 @@ class Race:
         self.prepare()
         return {name: measure(*command) for name, command in commands.items()}
 
+    def catching_up(self, files):
+        """Seconds that a new process takes to find that nothing has changed. A whole command's time would hide them."""
+        if not (folder := self.work.parent / f"fresh-{files}").exists():
+            for number in range(files):
+                (note := folder / f"docs/{number // 500}/{number // 20}/{number}.md").parent.mkdir(
+                    parents=True, exist_ok=True
+                )
+                note.write_text(f"Gate {number} has the code {number * 7}.", encoding="utf-8")
+            (folder / "docs/.gitignore").write_text("*.log\n*.pyc\nbuild/\n/tmp\n")
+            measure(RAG, "index", "docs", "--no-embed", "--index", ".rag", cwd=folder)
+        variables = os.environ | {"RAG_INDEX": str(folder / ".rag")}
+        return float(subprocess.check_output([sys.executable, "-c", TIME_CATCHING_UP], env=variables))
+
 
 @cache
 def gguf_of(model):
@@ -119,6 +140,11 @@ def compare(race, options):
     medians = json.loads(saved.read_text()) if saved.exists() else {}
     print("| Task | Command | Seconds | Ratio | Peak MB |\n|---|---|---|---|---|")
     for task in options.tasks:
+        if task == "fresh":
+            for files in FRESH_SIZES:
+                seconds = [race.catching_up(files) for _ in range(5 * options.rounds)]
+                print(f"| fresh | {files:,} unchanged files | {spread(seconds, 3)} | | |", flush=True)
+            continue
         if task == "start":
             report(task, rounds := [race.start_up() for _ in range(5 * options.rounds)], list(rounds[0]))
             continue

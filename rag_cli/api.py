@@ -8,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self, Unpack
 
+from rag_cli.answer.fresh import Fresh, OnClaim, ignore
 from rag_cli.errors import IndexBusyError, ModelError, NoIndexError, RagError
 from rag_cli.ingest.inventory import DocumentInfo, Status, list_documents, passages_of, status_of
 from rag_cli.ingest.losses import Confirm
+from rag_cli.ingest.roots import resolve
 from rag_cli.ingest.sync import Report
 from rag_cli.ingest.writer import Ann, Writer, quietly
 from rag_cli.models.children import scratch_folder
@@ -27,6 +29,7 @@ from rag_cli.settings import (
     SearchOptions,
     Settings,
     StrPath,
+    as_tuple,
     filters_from,
 )
 from rag_cli.store.catalog import Catalog
@@ -44,10 +47,14 @@ EMBEDDED_ON_THE_FLY = 200
 
 
 class Index:
-    """An index folder with its models. It sees other processes' updates. Use it from one thread at a time."""
+    """An index folder with its models. Use it from one thread at a time.
+
+    Whatever asks or searches first reads the files that have changed, unless the setting `update` is off.
+    """
 
     def __init__(self, store: Store, models: Models) -> None:
         self._store, self._models, self._writer = store, models, Writer(store, models, _derive_tables)
+        self._fresh = Fresh(store, self._writer, models)
 
     @classmethod
     def open(cls, path: StrPath | None = None, *, create: bool = False, settings: Settings | None = None) -> Self:
@@ -119,12 +126,16 @@ class Index:
         """Bring every added path up to date."""
         return self._writer.update(embed=embed, wait=wait, progress=progress, confirm=confirm)
 
+    def catch_up(self, paths: Paths = ()) -> None:
+        """The short update that every question begins with, of all paths or of these. For use before `show`."""
+        self._fresh.catch_up(list(map(resolve, as_tuple("paths", paths))) or None)
+
     def watch(self, *, embed: bool = True) -> Iterator[Report]:
         """Update as files change, for ever, with a report each time. The lock is held only while writing."""
         return self._writer.watch(embed=embed)
 
     def remove(self, paths: Paths, *, wait: bool = False) -> Report:
-        """Forget files and folders until they are added again. Nothing is touched on disk."""
+        """Erase files and folders from the index, until they are added again by name. Nothing is touched on disk."""
         return self._writer.remove(paths, wait=wait)
 
     def rebuild(
@@ -187,19 +198,13 @@ class Index:
         **filters: Unpack[FilterKeywords],
     ) -> Results:
         """The best passages. `SearchOptions` explains the options."""
-        from rag_cli.documents.references import points_somewhere
-        from rag_cli.search.find import Narrow, search
+        from rag_cli.documents.searching import results_for
 
         options = SearchOptions(
             k=k, mode=mode, rerank=rerank, files=files, every=every, **filters_from(filters).filters
         )
-        narrow: Narrow | None = None
-        if points_somewhere(text := _text(query)):
-            from rag_cli.documents.request import pointed_to
-
-            narrow = pointed_to
-        with self._store.reading() as view:
-            return Results(query, tuple(search(view, text, self._models, options, narrow)), view.pending)
+        text = _text(query)
+        return replace(self._fresh.results(lambda view: results_for(view, text, self._models, options)), query=query)
 
     def ask(
         self,
@@ -231,33 +236,53 @@ class Index:
         `on_source` is given the best passage, which may yet turn out not to answer.
         """
         from rag_cli.answer.pipeline import ask
+        from rag_cli.search.question import parse
 
         options = AskOptions(
             k=k, mode=mode, rerank=rerank, short=short, always=always, budget=budget, max_tokens=max_tokens,
             temperature=temperature, seed=seed, decode=decode, beams=beams, fast=fast,
             prior_temperature=prior_temperature, explain=explain, **filters_from(filters).filters,
         )  # fmt: skip
-        with self._store.reading() as view:
-            told = on_claim or (lambda _: None)
-            return ask(view, _text(question), self._models, options, told, on_source=on_source, history=history)
+        parse(text := _text(question))
+
+        def run(view: View, told: OnClaim) -> list[Answer]:
+            shown = on_source and (lambda found: None if found.passage.stale else on_source(found))
+            return [ask(view, text, self._models, options, told, on_source=shown, history=history)]
+
+        return self._fresh.answers(run, options, on_claim or ignore)[0]
 
     def quiz(self, topic: str, *, explain: bool = False, **filters: Unpack[FilterKeywords]) -> Answer:
         """A Jeopardy clue whose answer is the topic, with a claim for each of its facts."""
         from rag_cli.answer.quiz import quiz
 
-        with self._store.reading() as view:
-            return quiz(view, _text(topic), self._models, filters_from(filters), explain=explain)
+        text, allowed = _text(topic), filters_from(filters)
+        return self._fresh.answers(
+            lambda view, _: [quiz(view, text, self._models, allowed, explain=explain)], allowed, ignore
+        )[0]
 
     def verify(
-        self, text: str, *, source: str | None = None, progress: Progress = quietly, **filters: Unpack[FilterKeywords]
+        self,
+        text: str,
+        *,
+        source: str | None = None,
+        draft: StrPath | None = None,
+        progress: Progress = quietly,
+        **filters: Unpack[FilterKeywords],
     ) -> Verification:
-        """Each sentence's verdict, against the index or else against the text `source`. No generator is loaded."""
+        """Each sentence's verdict, against the index or else against the text `source`. No generator is loaded.
+
+        `draft` names the file that the text is from, which is no evidence for itself.
+        """
         from rag_cli.verify.text import in_index, in_text, verify
 
         if source is not None:
             return verify(_text(text), in_text(_text(source)), self._models, progress)
-        with self._store.reading() as view:
-            return verify(_text(text), in_index(view, self._models, filters_from(filters)), self._models, progress)
+        own, allowed = _text(text), filters_from(filters)
+        return self._fresh.verification(
+            lambda view: verify(
+                own, in_index(view, self._models, allowed, resolve(draft) if draft else None), self._models, progress
+            )
+        )
 
     def summarize(
         self,
@@ -265,7 +290,7 @@ class Index:
         *,
         words: int = 200,
         about: str | None = None,
-        on_claim: Callable[[Claim], None] = lambda _: None,
+        on_claim: Callable[[Claim], None] = ignore,
         **filters: Unpack[FilterKeywords],
     ) -> list[Answer]:
         """A cited summary of each document, of at most about `words`. A path may be a folder or a glob.
@@ -274,32 +299,32 @@ class Index:
         """
         from rag_cli.answer.summarize import summaries
 
-        with self._store.reading() as view:
-            topic = None if about is None else _text(about)
-            return list(summaries(view, paths, self._models, filters_from(filters), words, topic, on_claim))
+        places, allowed = as_tuple("paths", paths), filters_from(filters)
+        topic = None if about is None else _text(about)
+
+        def run(view: View, told: OnClaim) -> list[Answer]:
+            return list(summaries(view, places, self._models, allowed, words, topic, told))
+
+        return self._fresh.answers(run, allowed, on_claim)
 
     def extract(
         self,
         fields: Mapping[str, str],
         *,
         progress: Progress = quietly,
-        on_row: Callable[[Row], None] = lambda _: None,
+        on_row: Callable[[Row], None] = ignore,
         **filters: Unpack[FilterKeywords],
     ) -> list[Row]:
         """A row for each document, from a question for each field's name. `on_row` is given each as it is finished."""
         from rag_cli.answer.extract import extract
 
-        rows = []
-        with self._store.reading() as view:
-            for row in extract(view, fields, self._models, filters_from(filters), progress):
-                on_row(row)
-                rows.append(row)
-        return rows
+        allowed = filters_from(filters)
+        return self._fresh.rows(lambda view: extract(view, fields, self._models, allowed, progress), on_row)
 
     @contextmanager
     def stages(self) -> Iterator[tuple[View, Models]]:
-        """One snapshot of the index, and its models: what each stage of the pipeline is handed."""
-        with self._store.reading() as view:
+        """One snapshot of the index as it stands, and its models: what each stage of the pipeline is handed."""
+        with self._fresh.view() as view:
             yield view, self._models
 
     def close(self) -> None:

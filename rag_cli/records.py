@@ -149,7 +149,7 @@ class Answer:
     """What the model read. Filled, like `tokens`, only when an explanation was asked for."""
     tokens: tuple[Token, ...] = ()
     closest: Citation | None = None
-    """Where the outcome is unsure: the passage that comes nearest. It is not claimed to answer."""
+    """Where the outcome is unsure: the passage that comes nearest, if any does. It is not claimed to answer."""
     confidence: float | None = None
     """From 0 to 1, how sure it is that the evidence answers, which the setting `cutoff` applies to."""
     profile: str | None = None
@@ -158,14 +158,11 @@ class Answer:
     """The document that it is a summary of."""
     follows: str | None = None
     """In a chat, the question that this one was taken to follow on from. None where it stood alone."""
-
-    @property
-    def outcome(self) -> Outcome:
-        return "answered" if not self.declined else "unsure" if self.closest else "absent"
+    outcome: Outcome = "answered"
 
     @property
     def declined(self) -> bool:
-        return self.reason is not None
+        return self.outcome != "answered"
 
     @property
     def text(self) -> str | None:

@@ -19,6 +19,7 @@ Decode = Literal["standard", "token", "sequence", "tok-rag", "closed-book"]
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
 """One path or glob, or any number of them."""
+_TRUTHS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,16 +53,22 @@ class Settings:
     """A reranker score below which a question is declined, whatever the reader makes of it."""
     cutoff: float | None = None
     """The reader's confidence, from 0 to 1, below which an answer is unsure. None means 0.5."""
+    update: bool = True
+    """Whether a question first brings the index up to date with its files."""
 
     def __post_init__(self) -> None:
         for name, least in (("gpu_layers", -1), ("threads", 1), ("window", 256), ("timeout", 0.01), ("cutoff", 0.0)):
             require_number(f"The setting {name}", getattr(self, name), least)
         for name in ("cache", "adapter"):
-            if (path := getattr(self, name)) is not None:
+            if (path := getattr(self, name)) == "":  # As a path, that is the current folder.
+                raise RagError(f"The setting {name} is empty. Name a folder, or leave it out.")
+            if path is not None:
                 object.__setattr__(self, name, as_path(path))
         for name in ("model", "embedder", "reranker", "reader"):
             if isinstance(path := getattr(self, name), os.PathLike):
                 object.__setattr__(self, name, os.fspath(path))
+        if not isinstance(self.update, bool):
+            raise RagError(f"The setting update is {self.update!r}; it must be True or False.")
         if self.profile not in get_args(ProfileName):
             raise RagError(f"{self.profile} is no profile. Choose from {', '.join(get_args(ProfileName))}.")
         # libpq would take part of such a password for the host or the port, and quote it in its errors.
@@ -116,6 +123,8 @@ class AddKeywords(TypedDict, total=False):
 
     include: Paths
     exclude: Paths
+    """These add to the patterns that are remembered, unless `clear_excludes` drops those first."""
+    clear_excludes: bool
     hidden: bool
     ignore: bool
     follow_links: bool
@@ -277,7 +286,7 @@ def variable_of(name: str) -> str:
 
 def from_environment() -> dict[str, Any]:
     texts = {setting.name: os.environ.get(variable_of(setting.name)) for setting in fields(Settings)}
-    return {name: convert(name, text, variable_of(name)) for name, text in texts.items() if text}
+    return {name: convert(name, text, variable_of(name)) for name, text in texts.items() if text and text.strip()}
 
 
 def configured() -> dict[str, Any]:
@@ -292,7 +301,8 @@ def configured() -> dict[str, Any]:
         raise RagError(f"{path} is not valid TOML in UTF-8: {error}.") from None
     for key in table:
         require_setting(key, f"{path} has the unknown key {key}.")
-    return {key: convert(key, str(value), f"{key} in {path}") for key, value in table.items()}
+    texts = {key: str(value) for key, value in table.items()}
+    return {key: convert(key, text, f"{key} in {path}") for key, text in texts.items() if text.strip()}
 
 
 def require_setting(key: str, complaint: str) -> None:
@@ -308,6 +318,10 @@ def convert(name: str, text: str, origin: str) -> Any:
     """A setting's value from its text. `origin` names it in an error."""
     hint = get_type_hints(Settings)[name]
     kind = (get_args(hint) or (hint,))[0]
+    if kind is bool:
+        if (truth := _TRUTHS.get(text.strip().lower())) is None:
+            raise RagError(f"{origin} is {text}; it must be true or false.")
+        return truth
     try:
         return as_path(text) if kind is Path else kind(text) if isinstance(kind, type) else text
     except ValueError:

@@ -1,7 +1,7 @@
 """Kills an index's writer at seeded moments, and checks that nothing is lost: python -m tests.kills [KILLS]
 
-Half of the kills fall in an update, a quarter in the first update of a format 1 index, and a quarter inside
-its migration's SQL. Models are fakes and files are tiny. Each step is a fork, so it needs Linux or macOS.
+A quarter of the kills each fall in an update, in a question that catches up, in the first update of a format 1 index,
+and inside its migration's SQL. Models are fakes and files are tiny. Each step is a fork, so it needs Linux or macOS.
 """
 
 import os
@@ -28,7 +28,7 @@ from tests.fakes import Fakes
 FORMAT_1 = Path(__file__).with_name("stored").resolve() / "index-1.zip"
 MIGRATION_STEPS = 750
 """A little more than the instructions that SQLite runs for the migration."""
-PRELOADED = ("filelock", "rag_cli.formats.pdf", "rag_cli.search.find", "rag_cli.store.vectors")
+PRELOADED = ("filelock", "rag_cli.formats.pdf.reader", "rag_cli.documents.searching", "rag_cli.store.vectors")
 """With the readers, so that a child's time goes to writing and not to importing."""
 
 
@@ -52,6 +52,11 @@ def fork(step, *arguments, kill_after=None):
 def update(folder=".rag"):
     with rag_cli.Index.open(folder, create=True) as index:
         index.add("docs")
+
+
+def question():
+    with rag_cli.Index.open(".rag") as index:
+        index.search("gate", rerank=False)
 
 
 def update_dying_in_sql(step):
@@ -84,7 +89,7 @@ def verify(before):
         old, new, now = (each.get(path, (None, False)) for each in (before, clean, left))
         assert now[0] in (old[0], new[0]), f"{path} is neither its old nor its new version"
         assert now[1] or old != new or not old[1], f"{path} lost its vectors"
-    with rag_cli.Index.open("copy") as index:
+    with rag_cli.Index.open("copy", settings=rag_cli.Settings.resolve(update=False)) as index:
         index._store.audit()
         assert index.search("gate boiler", rerank=False).hits
     update("copy")
@@ -108,12 +113,14 @@ def unpack_format_1(_):
     shutil.unpack_archive(FORMAT_1)
 
 
-def kill_often(name, kills, prepare, in_sql=False):
+def kill_often(name, kills, prepare, writer=update, in_sql=False):
     chance, states = random.Random(name), Counter()
     os.chdir(tempfile.mkdtemp(dir=os.environ["RAG_CACHE"]))
     prepare(chance)
-    started = time.monotonic()
     fork(update)
+    prepare(chance)
+    started = time.monotonic()
+    fork(writer)
     longest = time.monotonic() - started
     while states.total() < kills:
         prepare(chance)
@@ -121,7 +128,7 @@ def kill_often(name, kills, prepare, in_sql=False):
         if in_sql:
             killed = fork(update_dying_in_sql, chance.randrange(MIGRATION_STEPS))
         else:
-            killed = fork(update, kill_after=chance.uniform(0, longest))
+            killed = fork(writer, kill_after=chance.uniform(0, longest))
         if killed:
             fork(verify, before)
             with closing(sqlite3.connect(Path(".rag", catalog.FILE))) as db:
@@ -141,7 +148,8 @@ def main(kills=200):
             import_module(module)
         for name in ("a.md", "a.txt", "a.csv", "a.py"):
             worker.formats.read(worker.Source(b"Text", name))
-        kill_often("updates", kills // 2, edit_notes)
+        kill_often("updates", kills // 4, edit_notes)
+        kill_often("questions", kills // 4, edit_notes, question)
         kill_often("first updates of format 1", kills // 4, unpack_format_1)
         kill_often("migrations", kills // 4, unpack_format_1, in_sql=True)
 

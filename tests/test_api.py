@@ -22,7 +22,9 @@ def test_the_keywords_are_the_options_with_their_defaults(method, record):
     ("keywords", "record"), [(settings.AddKeywords, settings.AddOptions), (settings.FilterKeywords, settings.Filters)]
 )
 def test_the_shared_keywords_are_their_records_fields(keywords, record):
-    assert list(keywords.__annotations__) == [each.name for each in fields(record)]
+    assert [name for name in keywords.__annotations__ if name != "clear_excludes"] == [
+        each.name for each in fields(record)
+    ]
 
 
 CALLS = {

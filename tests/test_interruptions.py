@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -111,6 +112,16 @@ def test_a_second_writer_waits_and_readers_see_whole_files(real):
         assert (one.returncode, two.returncode, looks > 2) == (0, 0, True)
         assert "Waiting for process" in one.stderr.read() + two.stderr.read()
     assert_equal_to_a_clean_build(real)
+
+
+def test_questions_at_once_on_a_changed_folder_all_get_the_new_text(real):
+    write("docs/lease.md", "The rent is £950 a month.")
+    real("index", "docs")
+    write("docs/lease.md", "The rent is £1,100 a month.")
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda verb: real(verb, "How much is the rent?"), ["ask", "ask", "search"]))
+    assert [(run.status, "1,100" in run.out, "950" in run.out) for run in runs] == [(0, True, False)] * 3
+    assert "".join(run.err for run in runs) == "Caught up: read lease.md.\n"
 
 
 @pytest.mark.parametrize("limit", [1_000, 60_000, 250_000])

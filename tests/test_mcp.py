@@ -14,7 +14,7 @@ from tests.conftest import RAG, SMALL, write
 def test_read_gives_indexed_text_in_pages_and_nothing_else(indexed):
     index = indexed({"long.md": "".join(f"# Part {n}\n\n" + f"Fact {n} is here. " * 20 + "\n\n" for n in range(30))})
     write("secret.txt", "The PIN is 1234.")
-    write("docs/new.md", "The PIN is 1234.")
+    write("docs/.hidden.md", "The PIN is 1234.")
 
     async def session():
         async with Client(server_for(index)) as client:
@@ -22,12 +22,20 @@ def test_read_gives_indexed_text_in_pages_and_nothing_else(indexed):
             rest = (await client.call_tool("read", {"path": "docs/long.md", "start": first["next"]})).structured_content
             assert rest["next"] is None
             assert [c["text"] for c in first["chunks"] + rest["chunks"]] == [p.text for p in index.show("docs/long.md")]
-            for path in ("secret.txt", "docs/../secret.txt", str(Path("secret.txt").resolve()), "docs/new.md", "docs"):
+            for path in (
+                "secret.txt",
+                "docs/../secret.txt",
+                str(Path("secret.txt").resolve()),
+                "docs/.hidden.md",
+                "docs",
+            ):
                 refused = await client.call_tool("read", {"path": path})
                 assert (refused.is_error, "is not in the index" in refused.content[0].text) == (True, True)
-            write("docs/long.md", "The PIN is 1234.")
+            write("docs/long.md", "The PIN is 9876.")
             changed = (await client.call_tool("read", {"path": "docs/long.md"})).structured_content
-            assert (changed["chunks"][0]["stale"], "1234" in str(changed)) == (True, False)
+            assert [(chunk["text"], chunk["stale"]) for chunk in changed["chunks"]] == [("The PIN is 9876.", False)]
+            write("docs/new.md", "The gate code is 4417.")
+            assert "4417" in str((await client.call_tool("search", {"query": "gate"})).structured_content)
             assert "is empty" in (await client.call_tool("search", {"query": " "})).content[0].text
 
     asyncio.run(session())

@@ -149,6 +149,12 @@ def test_a_reader_that_has_gone_ends_a_served_batch_and_changes_no_verdict(serve
         assert command.wait(30) == status
 
 
+def test_a_served_draft_on_stdin_is_no_evidence_for_itself(serve, start):
+    serve()
+    with write("docs/draft.md", "The landlord pays for the broadband.").open() as draft:
+        assert start(sys.executable, "-c", CLIENT, "verify", stdin=draft).wait(30) == 1
+
+
 def test_only_its_user_can_reach_the_socket_and_a_dead_server_is_replaced(serve, start, home):
     server = serve()
     [socket] = (folder := client.socket_folder()).glob("*.sock")

@@ -42,13 +42,13 @@ def test_a_reader_sees_the_new_version_before_the_keyword_index_has_it(indexed, 
     seen, catch_up = [], keyword_files.catch_up
 
     def look_first(*arguments, **options):
-        with rag_cli.Index.open() as reader:
+        with rag_cli.Index.open(settings=rag_cli.Settings(update=False)) as reader:
             seen.append(texts(reader, "gate code"))
         return catch_up(*arguments, **options)
 
     monkeypatch.setattr(keyword_files, "catch_up", look_first)
     index.update()
-    assert seen == [["The gate code is 9052"]]
+    assert seen == [["The gate code is 9052"]] * 2  # Before the addition, and before the erasure.
 
 
 def test_a_search_under_way_keeps_its_version(indexed):
@@ -312,14 +312,13 @@ def test_a_folder_of_other_files_is_not_taken_for_an_index(rag):
 
 
 @pytest.mark.parametrize("change", [lambda path: path.write_text("New"), Path.unlink])
-def test_an_old_fact_is_marked_stale(indexed, rag, change):
+def test_without_an_update_an_old_hit_is_marked_stale(indexed, rag, change):
     indexed({"gate.md": "The gate code is 4417."})
     change(Path("docs/gate.md"))
-    found, asked = rag("search", "gate", "--json"), rag("ask", "What is the gate code?", "--json")
+    found = rag("search", "gate", "--json", "--no-update")
     assert found.json["hits"][0]["stale"]
-    assert asked.json["citations"][0]["stale"]
-    assert "docs/gate.md has changed or gone" in found.err == asked.err
-    assert "(stale)" in rag("search", "gate").out
+    assert "docs/gate.md has changed or gone" in found.err
+    assert "(stale)" in rag("search", "gate", "--no-update").out
 
 
 @pytest.mark.parametrize("other", ["fake/wide", "fake/same-width"])

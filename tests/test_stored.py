@@ -22,7 +22,8 @@ def has(got, expected):
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_stored_index_opens_whole(rag, version):
+def test_a_stored_index_opens_whole(rag, monkeypatch, version):
+    monkeypatch.setenv("RAG_UPDATE", "0")  # The output must come from what was stored.
     shutil.unpack_archive(Path(__file__).with_name("stored") / f"index-{version}.zip")
     for case in json.loads(Path("expected.json").read_text(encoding="utf-8")):
         done = rag(*case["command"], "--json")

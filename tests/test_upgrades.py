@@ -86,13 +86,21 @@ def test_a_key_that_an_older_reader_indexed_is_forgotten(indexed, mend):
 def test_format_1_gains_properties_at_its_next_update_without_embedding(rag, monkeypatch):
     unpack()
     assert "`rag index update` adds them" in rag("index", "list", "--since", "2000").err
-    assert (rag("search", "boiler").status, stored_format()) == (0, 1)
+    assert (rag("search", "boiler", "--no-update").status, stored_format()) == (0, 1)
     read, tagged = formats.read, Properties(tags=("xylophone",))
     monkeypatch.setattr(formats, "read", lambda source: replace(read(source), properties=tagged))
     done = rag("index", "update", "--json").json
     assert (done["embedded"], sum(each["files"] for each in done["outdated"]), stored_format()) == (0, 8, FORMAT)
     assert len(rag("search", "xylophone", "--all", "--tag", "xylophone", "--json").json["hits"]) == 8
     assert rag("index", "update", "--json").json["outdated"] == []
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_question_upgrades_a_stored_index(rag, version):
+    unpack(version)
+    assert "boiler" in rag("search", "boiler", "--json").json["hits"][0]["path"]
+    status = rag("index", "status", "--json").json
+    assert (status["documents"], status["outdated"], status["behind"], stored_format()) == (8, [], False, FORMAT)
 
 
 def test_format_1_stays_whole_where_its_files_are_gone(rag):

@@ -265,6 +265,7 @@ def test_a_server_that_is_down_changes_nothing_and_a_reader_outlives_it(sql, ser
         assert (done.status, "Cannot use the vector database at 127.0.0.1" in done.err) == (2, True)
     assert rag("search", "gate", "--mode", "keyword").status == rag("index", "status").status == 0
     server.start()
+    Path("docs/new.md").unlink()  # Or the search would read it.
     assert (index.search("gate").hits, index.fingerprint()) == before
 
 

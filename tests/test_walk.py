@@ -61,6 +61,48 @@ def test_a_repositorys_ignore_file_holds_for_a_folder_inside_it(rag):
     assert listed(rag) == ["docs/a.md"]
 
 
+def test_a_ragignore_holds_for_every_folder_below_it(rag):
+    tree("d/a.md", "d/diary.md", "d/private/pay.md", "d/private/diary.md", "d/b.log")
+    write("../.ragignore", "diary.md\nproject/d/private/\n")
+    write(".gitignore", "*.log")
+    rag("index", "d")
+    assert listed(rag) == ["d/a.md", "d/b.log"]
+    rag("index", "d/private")  # Naming a folder lifts the pattern for that folder, and no other.
+    assert listed(rag) == ["d/a.md", "d/b.log", "d/private/pay.md"]
+
+
+def test_excludes_add_up_until_they_are_cleared(rag):
+    tree("d/a.md", "d/b.md", "d/c.md", "d/private/diary.md", "d/old/list.md")
+    rag("index", "d", "--exclude", "private")
+    rag("index", "d", "--exclude", "old")
+    assert listed(rag) == ["d/a.md", "d/b.md", "d/c.md"]
+    rag("index", "d", "--clear-excludes", "--exclude", "c.md")
+    assert listed(rag) == ["d/a.md", "d/b.md", "d/old/list.md", "d/private/diary.md"]
+    assert rag("index", "d", "--clear-excludes", "--json").json["added"] == 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_folders_excludes_hold_in_a_folder_that_is_added_inside_it(rag, order):
+    tree("d/a.md", "d/sub/b.md", "d/sub/c.md", "d/sub/private/diary.md", "d/sub/old.md")
+    for command in [("d", "--exclude", "d/sub/private"), ("d/sub", "--exclude", "old.md")][::order]:
+        rag("index", *command)
+    assert listed(rag) == ["d/a.md", "d/sub/b.md", "d/sub/c.md"]
+
+
+@pytest.mark.parametrize("first", ["d", "d/secret.md"])
+def test_a_removed_file_comes_back_only_by_its_own_name(rag, first):
+    tree("d/a.md", "d/secret.md")
+    Path("d/link.md").symlink_to("secret.md")
+    rag("index", first)
+    rag("index", "remove", "d/secret.md")
+    assert "d/secret.md was removed, and stays out" in rag("index", "d", "--follow-links").err
+    assert rag("index", "status", "--json").json["removed"] == ["d/secret.md"]
+    for command in (("rebuild",), ("remove", "d"), ("d",), (".",)):
+        assert (rag("index", *command).status, "d/secret.md" in listed(rag)) == (0, False)
+    rag("index", "d/secret.md")
+    assert listed(rag) == ["d/a.md", "d/secret.md"]
+
+
 def test_a_cloud_placeholder_is_known_by_its_flags():
     assert is_placeholder(SimpleNamespace(st_flags=0x40000000))
     assert is_placeholder(SimpleNamespace(st_file_attributes=0x400020))

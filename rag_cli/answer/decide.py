@@ -55,8 +55,9 @@ def doubt_of(found: Found, reading: Reading, settings: Settings) -> Doubt | None
 
 
 def declined(answer: Answer, doubt: Doubt, nearest: Sequence[Evidence]) -> Answer:
-    closest = None if doubt.is_absent else quote_of(nearest)
-    return replace(answer, reason=doubt.reason, closest=closest)
+    if doubt.is_absent:
+        return replace(answer, outcome="absent", reason=doubt.reason)
+    return replace(answer, outcome="unsure", reason=doubt.reason, closest=quote_of(nearest))
 
 
 def standing(

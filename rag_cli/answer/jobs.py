@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from rag_cli.answer import decide
 from rag_cli.answer.extent import rule_at
 from rag_cli.answer.gather import Found, best_of, gather
 from rag_cli.answer.plan import Plan
@@ -74,7 +75,7 @@ class _Job:
         return sorted(self._view.catalog.documents(self._allowed), key=lambda document: document.path)
 
     def declined(self, reason: str, closest: Evidence | None = None) -> Answer:
-        return replace(self._answer, reason=reason, closest=quote_of([closest]) if closest else None)
+        return decide.declined(self._answer, decide.Doubt(reason, is_absent=not closest), [closest] if closest else [])
 
     def list_all(self, note: str = "") -> Answer:
         documents = self._documents

@@ -38,7 +38,7 @@ def quiz(view: View, text: str, models: Models, filters: Filters, *, explain: bo
     facts = facts_about(view, topic, models, filters)
     clue = Answer(text, pending=view.pending, model=models.generator_name, decode="token")
     if not facts:
-        return replace(clue, reason=f"No passage says anything about {topic.text}.")
+        return replace(clue, outcome="absent", reason=f"No passage says anything about {topic.text}.")
     generator, form = models.generator(), template("quiz")
     read = [fit(f"What is a clue for {topic.text}?", [[fact]], form, generator) for fact in facts]
     streams = generator.streams([f.prompt for f in read], Sampling(form.max_tokens, bias=form.bias), width=1)
@@ -48,7 +48,8 @@ def quiz(view: View, text: str, models: Models, filters: Filters, *, explain: bo
     citations = Citations()
     claims, choices = _clauses(writer, topic, facts, models.reader(), citations)
     if not claims:
-        return replace(clue, reason="The model wrote no fact that passed the check.", closest=quote_of(facts[:1]))
+        reason = "The model wrote no fact that passed the check."
+        return replace(clue, outcome="unsure", reason=reason, closest=quote_of(facts[:1]))
     return replace(
         clue,
         claims=tuple(claims),

@@ -64,7 +64,8 @@ def summarize(
     else:
         units = [u for d in view.catalog.documents(focus.documents) for u in read_document(view, d, focus)]
     if not units:
-        return replace(answer, reason="No passage is on the subject." if topic else "There is no text to summarize.")
+        reason = "No passage is on the subject." if topic else "There is no text to summarize."
+        return replace(answer, outcome="absent", reason=reason)
     writer = _Writer(view, models, units, topic, citations)
     is_written = profile.reads == "passages" and sum(length(unit.text) for unit in units) > LEAST_FOR_A_PART
     claims = []

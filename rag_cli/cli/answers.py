@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING, Self
 from rag_cli.cli.heatmap import print_explanation
 from rag_cli.cli.markdown import markdown_of
 from rag_cli.cli.output import console, log, safe, say, shown
-from rag_cli.cli.render import CONTEXT, MARK, WARNING, Namer, marks_of, place, print_citation, remarks_on, warn
+from rag_cli.cli.render import (
+    CONTEXT,
+    DECLINES,
+    MARK,
+    WARNING,
+    Namer,
+    marks_of,
+    place,
+    print_citation,
+    remarks_on,
+    warn,
+)
 from rag_cli.records import Answer, Citation, Claim
 
 if TYPE_CHECKING:
@@ -105,14 +116,13 @@ class AnswerPrinter:
         warn([c.passage for c in (*answer.citations, answer.closest) if c], answer.pending * pending)
 
     def _print_rest(self, answer: Answer) -> None:
+        if answer.declined:
+            say(f"{DECLINES[answer.outcome]}. {answer.reason}")
         if answer.closest:
-            say(f"Not sure. {answer.reason}")
             with nullcontext() if self._sources and not self._short else redirect_stdout(sys.stderr):
                 say("\nThe closest passage, which may not answer it:\n")
                 print_citation(answer.closest, self._name, context=CONTEXT)
-            return
         if answer.declined:
-            say(f"Not in your documents. {answer.reason}")
             return
         say()
         for line in remarks_on(answer):

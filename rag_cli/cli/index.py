@@ -24,6 +24,7 @@ from rag_cli.cli.output import (
     shown,
 )
 from rag_cli.errors import RagError
+from rag_cli.serve.outlets import is_read
 
 if TYPE_CHECKING:
     from rag_cli.api import Report
@@ -51,7 +52,8 @@ def init(index: o.IndexDir = None, as_json: o.Json = False, quiet: o.Quiet = Fal
 def add(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files and folders.", readable=False)],
     include: Annotated[Globs, Option(metavar="GLOB", help="Read only files that match.")] = None,
-    exclude: Annotated[Globs, Option(metavar="GLOB", help="Leave out what matches.")] = None,
+    exclude: Annotated[Globs, Option(metavar="GLOB", help="Leave out what matches, from now on.")] = None,
+    clear_excludes: Annotated[bool, Option("--clear-excludes", help="Drop the patterns of earlier runs.")] = False,
     hidden: Annotated[bool | None, Option(help="Read hidden files too.")] = None,
     ignore: Annotated[bool | None, Option(help="Honour ignore files, and leave out dependencies.")] = None,
     follow_links: Annotated[bool | None, Option(help="Follow symbolic links.")] = None,
@@ -78,7 +80,7 @@ def add(
 
     set_volume(quiet=quiet, verbose=verbose)
     flags = {"include": include and tuple(include), "exclude": exclude and tuple(exclude), "hidden": hidden}
-    flags |= {"ignore": ignore, "follow_links": follow_links, "ocr": ocr}
+    flags |= {"clear_excludes": clear_excludes or None, "ignore": ignore, "follow_links": follow_links, "ocr": ocr}
     given: dict[str, Any] = flags | {"ocr_lang": ocr_lang, "encoding": encoding}
     given = {name: value for name, value in given.items() if value is not None}
     folder, asks = locate(index), is_interactive() and not yes
@@ -128,6 +130,8 @@ def watch(
     with o.open_index(index) as opened:
         for report in opened.watch(embed=not no_embed):
             _print_report(report, as_json=as_json, quiet=quiet)
+            if not is_read():
+                break
 
 
 def remove(
@@ -137,7 +141,7 @@ def remove(
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:
-    """Forget files and folders until they, or a folder above, are added again. They stay on disk."""
+    """Erase files and folders from the index, until they are added again by name. They stay on disk."""
     set_volume(quiet=quiet, verbose=False)
     with o.open_index(index) as opened:
         _print_report(opened.remove(paths, wait=wait), as_json=as_json, quiet=quiet)

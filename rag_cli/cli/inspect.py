@@ -68,6 +68,7 @@ def status(
     with o.open_index(index) as opened:
         state, folder = opened.status(), opened.path
     lists = {"roots": state.roots, "new": state.new, "changed": state.changed, "missing": state.missing}
+    lists["removed"] = state.removed
     if as_json:
         skipped = [{"path": shown(skip.path), "reason": skip.reason} for skip in state.skipped]
         paths = {name: list(map(shown, found)) for name, found in lists.items()}

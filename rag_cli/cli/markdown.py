@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 from urllib.parse import quote
 
-from rag_cli.cli.render import Namer, marks_of, place, remarks_on
+from rag_cli.cli.render import DECLINES, Namer, marks_of, place, remarks_on
 from rag_cli.records import Answer, Citation
 
 _CODE = re.compile(r"^```\w*\n(?:(?![ \t]*```)[^\n]*\n)*```$|(?<![`\\])`[^`\n]+`(?!`)", re.MULTILINE)
@@ -14,9 +14,7 @@ _MARKUP = re.compile(r"[\\`<\[\]*~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^ *(?:[
 def markdown_of(answer: Answer, name: Namer, *, sources: bool = True, heading: str | None = None) -> str:
     parts = [f"## {_escaped(' '.join(heading.split()))}"] if heading else []
     if answer.declined:
-        parts.append(
-            f"**{'Not sure' if answer.closest else 'Not in your documents'}.** {_escaped(answer.reason or '')}"
-        )
+        parts.append(f"**{DECLINES[answer.outcome]}.** {_escaped(answer.reason or '')}")
         if answer.closest and sources:
             parts += ["The closest passage, which may not answer it:", _source(answer.closest, name)]
         return "\n\n".join(parts)

@@ -39,6 +39,7 @@ Decode = Annotated[
     Literal["standard", "token", "sequence", "tok-rag", "closed-book"], Option(help="How the model uses the passages.")
 ]
 Beams = Annotated[int, Option(min=1, metavar="N", help="Follow this many answers, and give the likeliest.")]
+Update = Annotated[bool | None, Option(help="First read the files that have changed. Default: on.")]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="CPU threads. Default: one a core.")]
 Model = Annotated[
     str | None,
@@ -73,6 +74,7 @@ def model_flags(
     ] = None,
     gpu_layers: GpuLayers = None,
     threads: Threads = None,
+    update: Update = None,
 ) -> dict[str, Any]:
     """For `Settings.resolve`."""
     return locals()

@@ -9,6 +9,7 @@ from rag_cli.cli.output import console, count, label, log, safe, say, shown
 from rag_cli.records import Answer, Citation, Claim, Passage
 
 Namer = Callable[[Path], str]
+DECLINES = {"unsure": "Not sure", "absent": "Not in your documents"}
 INDENT = 4
 CONTEXT = 200
 """Characters of a cited chunk shown on each side of the quote."""
@@ -52,7 +53,7 @@ def remarks_on(answer: Answer) -> list[str]:
 
 def warn(passages: Iterable[Passage], pending: int) -> None:
     for path in dict.fromkeys(passage.path for passage in passages if passage.stale):
-        log.warning("%s has changed or gone since it was indexed. Run `rag index update`.", label(path))
+        log.warning("%s has changed or gone since it was indexed.", label(path))
     if pending:
         log.warning("%s without a vector yet can be found by keyword only.", count(pending, "chunk"))
 

@@ -25,6 +25,7 @@ def search(
     adapter: o.Adapter = None,
     reranker: o.Reranker = None,
     threads: o.Threads = None,
+    update: o.Update = None,
     index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
@@ -36,7 +37,8 @@ def search(
     from rag_cli.serve.sources import remember
 
     set_volume(quiet=quiet, verbose=verbose)
-    with o.open_index(index, adapter=adapter, reranker=reranker, threads=threads) as opened:
+    asked = read_question(query, batch=batch)
+    with o.open_index(index, adapter=adapter, reranker=reranker, threads=threads, update=update) as opened:
 
         def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
             results = opened.search(
@@ -53,4 +55,4 @@ def search(
                 log.info("Nothing matches.")
             return results_json(results, shown), bool(results.hits)
 
-        handle(read_question(query, batch=batch), within, one, as_json=as_json)
+        handle(asked, within, one, as_json=as_json)

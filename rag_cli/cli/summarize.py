@@ -11,6 +11,7 @@ from rag_cli.cli import options as o
 from rag_cli.cli.ask import namer, open_sources, remember_sources
 from rag_cli.cli.output import say, say_json, set_volume, wants_markdown
 from rag_cli.errors import RagError
+from rag_cli.serve.outlets import is_read
 
 
 @o.including(filters=o.filter_flags, models=o.model_flags)
@@ -32,15 +33,19 @@ def summarize(
 ) -> None:
     """Sum up each document from start to end, with sources. Exits with 1 if there is nothing to sum up."""
     from rag_cli.cli.answers import AnswerPrinter
+    from rag_cli.search.question import parse
     from rag_cli.serialize import answer_json
 
     set_volume(quiet=quiet, verbose=verbose)
     if not (paths or within or filters):
         raise RagError("No document was given. Name a file, a folder or a glob.")
+    if about is not None:
+        parse(about)  # Refused before any file is read.
     markdown = wants_markdown(form, as_json=as_json)
     loose = _not_indexed(paths or [], index)
     with open_sources(index, loose, models) as opened:
         name, has_summary = namer(opened, loose), False
+        opened.catch_up()
         named = {document.path for document in opened.documents(within=None if loose else paths)}
         chosen = [document.path for document in opened.documents(within=within, **filters) if document.path in named]
         for path in chosen:
@@ -53,6 +58,8 @@ def summarize(
             if as_json:
                 say_json(answer_json(summary, None if loose else opened.path, name))
             has_summary |= not summary.declined
+            if has_summary and not is_read():
+                break
     raise Exit(0 if has_summary else 1)
 
 

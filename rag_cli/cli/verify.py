@@ -40,6 +40,7 @@ def verify(
     ] = False,
     reader: o.Reader = None,
     threads: o.Threads = None,
+    update: o.Update = None,
     index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
@@ -57,7 +58,7 @@ def verify(
         raise RagError("--batch reads its texts from stdin. Leave out the argument.")
     if uses_stdin and Path("-") in (sources or ()):
         raise RagError("--from - takes stdin for the source, so give the text as a file.")
-    flags = {"reader": reader, "threads": threads}
+    flags = {"reader": reader, "threads": threads, "update": update}
     with ExitStack() as stack:
         # A batch whose lines bring their own source needs no index.
         opened: Callable[[], Index] = cache(lambda: stack.enter_context(open_sources(index, sources, flags)))
@@ -70,7 +71,11 @@ def verify(
             with progress_bar() as progress:
                 if source is None:
                     checked = opened().verify(
-                        text, progress=progress, within=places_of(request) or within or (), **filters
+                        text,
+                        draft=None if batch else _draft(file),
+                        progress=progress,
+                        within=places_of(request) or within or (),
+                        **filters,
                     )
                 else:
                     checked = texts.verify(text, texts.in_text(source), models, progress)
@@ -87,11 +92,19 @@ def verify(
     raise Exit(0 if result["supported"] else 1)
 
 
+def _draft(file: Path | None) -> Path:
+    """/dev/stdin leads to the file that a shell has put there. Under `rag serve`, the stream has that file's name."""
+    if file and file != Path("-"):
+        return file
+    name = getattr(sys.stdin, "name", "<stdin>")
+    return Path("/dev/stdin" if name == "<stdin>" else name)
+
+
 def _read(file: Path | None) -> str:
     from rag_cli.formats.source import MAX_FILE_BYTES
     from rag_cli.verify.text import text_of
 
-    if file is None and (sys.stdin is None or sys.stdin.isatty()):
+    if file is None and sys.stdin.isatty():
         raise RagError("No text was given. Name a file, or pipe the text in.")
     path = None if file == Path("-") else file
     try:

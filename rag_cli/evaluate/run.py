@@ -13,13 +13,14 @@ from typing import Any
 from rag_cli.answer.gather import gather
 from rag_cli.answer.pipeline import ask
 from rag_cli.api import Index
+from rag_cli.documents.searching import results_for
 from rag_cli.evaluate import metrics
 from rag_cli.evaluate.noise import noisy
 from rag_cli.evaluate.sets import Example
 from rag_cli.evaluate.trial import Trial
 from rag_cli.evaluate.variants import Variant
 from rag_cli.records import Progress
-from rag_cli.settings import AskOptions
+from rag_cli.settings import AskOptions, SearchOptions
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ def run(trial: Trial, variants: Sequence[Variant], *, retrieval_only: bool, prog
         with Index.open(trial.index, settings=variant.settings) as index:
             journals.append(journal := _journal(trial, variant, index, retrieval_only))
             rows = _resumed(journal)
+            journal.touch(0o600)
             with journal.open("w", encoding="utf-8") as file:
                 file.writelines(json.dumps(row) + "\n" for row in rows)
                 while len(rows) < len(trial.examples):
@@ -57,7 +59,7 @@ def run(trial: Trial, variants: Sequence[Variant], *, retrieval_only: bool, prog
 def _journal(trial: Trial, variant: Variant, index: Index, retrieval_only: bool) -> Path:
     """Named for everything that the results depend on."""
     key = ascii((trial.examples, variant, retrieval_only, index.fingerprint()))
-    (trial.index / "eval").mkdir(exist_ok=True)
+    (trial.index / "eval").mkdir(mode=0o700, exist_ok=True)
     return trial.index / "eval" / f"unfinished-{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"
 
 
@@ -74,7 +76,9 @@ def _ranked(index: Index, example: Example, options: AskOptions) -> Row:
     row: Row = {"id": example.id, "question": example.question}
     started = time.perf_counter()
     if grades := example.grades:
-        hits = index.search(example.question, k=RANKED_FILES, files=True, mode=options.mode, rerank=options.rerank).hits
+        how = SearchOptions(k=RANKED_FILES, files=True, mode=options.mode, rerank=options.rerank)
+        with index.stages() as (view, models):
+            hits = results_for(view, example.question, models, how).hits
         row["ranked"] = ranked = [str(hit.path) for hit in hits]
         row |= {"ndcg@10": metrics.ndcg(ranked, grades, 10), "recall@5": metrics.recall(ranked, grades, 5)}
         row |= {"mrr": metrics.reciprocal_rank(ranked, grades), "seconds": time.perf_counter() - started}

@@ -58,6 +58,7 @@ def _beir(source: Path, examples: list[Example], settings: Settings, progress: P
 
 def _own(source: Path, examples: list[Example], folder: Path | None, settings: Settings) -> Trial:
     with Index.open(folder, settings=settings) as index:
+        index.catch_up()
         indexed, folder = {document.path for document in index.documents()}, index.path
 
     def find(name: str, where: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from rag_cli.blocks import DateSource
 from rag_cli.errors import RagError
 from rag_cli.ingest.drives import MISSING
-from rag_cli.ingest.roots import resolve
+from rag_cli.ingest.roots import kept_out, resolve
 from rag_cli.ingest.survey import Held, Outdated, ToRead, survey
 from rag_cli.ingest.sync import Skipped
 from rag_cli.records import Passage
@@ -47,6 +47,8 @@ class Status:
     skipped: tuple[Skipped, ...]
     outdated: tuple[Outdated, ...] = ()
     """What the next update reads again, though the files may not have changed."""
+    removed: tuple[Path, ...] = ()
+    """What `remove` keeps out of the added folders."""
 
     @property
     def behind(self) -> bool:
@@ -96,6 +98,7 @@ def status_of(catalog: Catalog, vector_index: str) -> Status:
         missing=(*plan.gone, *unplugged),
         skipped=tuple(Skipped(p, s.reason) for p, s in skips.items() if p not in plan.forgotten_skips),
         outdated=plan.outdated,
+        removed=tuple(kept_out(held.roots)),
     )
 
 

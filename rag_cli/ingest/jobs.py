@@ -41,3 +41,4 @@ class Outcome:
     """The file has nothing in it that may be kept, so its old text goes too."""
     problem: str | None = None
     passing: bool = False
+    needs_program: bool = False

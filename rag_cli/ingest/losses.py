@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rag_cli.errors import RagError
-from rag_cli.ingest.roots import Roots, owner
+from rag_cli.ingest.roots import owner
 from rag_cli.ingest.survey import Held, Survey
-from rag_cli.store.rows import Document
+from rag_cli.store.rows import Document, Skip
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +18,7 @@ Confirm = Callable[[str], bool]
 """Is told what would be forgotten, and says whether to go on."""
 MANY = 10
 """Fewer files are read again in moments, so a warning is enough for them."""
+KEPT = "is mostly left out now, but its files are kept. `rag index update --yes` forgets them."
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,13 @@ class Loss:
         return f"{len(self.files):,} of the {self.total:,} indexed files in {self.folder} {cause}"
 
 
-def losses(held: Held, roots: Roots, plan: Survey) -> list[Loss]:
+def losses(held: Held, plan: Survey) -> list[Loss]:
     """A file that only moved is no loss. It is known by its size and its time of change."""
     new = [entry for entry in plan.to_read if entry.known is None]
     moved, filled = {entry.signature.rpartition(":")[0] for entry in new}, {entry.root for entry in new}
 
     def folder_of(document: Document) -> Path:
-        root = owner(document.path, roots)
+        root = owner(document.path, plan.roots)
         return root.path if root else document.root
 
     lost: dict[Path, list[Path]] = defaultdict(list)
@@ -60,6 +61,16 @@ def losses(held: Held, roots: Roots, plan: Survey) -> list[Loss]:
             emptied = len(files) == totals[folder] and folder not in filled
             found.append(Loss(folder, tuple(files), totals[folder], left_out, len(files) >= MANY or emptied))
     return found
+
+
+def spare(held: Held, plan: Survey) -> list[Loss]:
+    """For a run that can neither ask nor stop: what would need consent is kept, and reported. Gives the rest."""
+    found = losses(held, plan)
+    for loss in found:
+        if loss.needs_consent:
+            plan.skipped.append(Skip(loss.folder, loss.folder, "", "", KEPT, passing=True))
+            plan.gone = list(set(plan.gone).difference(loss.files))
+    return [loss for loss in found if not loss.needs_consent]
 
 
 def require_consent(found: list[Loss], confirm: Confirm | None) -> None:

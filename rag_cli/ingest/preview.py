@@ -7,8 +7,9 @@ from typing import Any
 
 from rag_cli import formats
 from rag_cli.errors import UnreadableError
+from rag_cli.ingest.moves import survey_following
 from rag_cli.ingest.roots import resolve_all, with_added
-from rag_cli.ingest.survey import Held, Survey, survey
+from rag_cli.ingest.survey import Held, Survey
 from rag_cli.ingest.writer import require_files
 from rag_cli.store.catalog import FILE
 from rag_cli.store.rows import Skip
@@ -39,10 +40,9 @@ def preview(folder: Path, paths: Sequence[Path], options: dict[str, Any]) -> Sur
         with closing(Store(folder)) as store, store.snapshot() as catalog:
             held = Held.of(catalog)
     scope = resolve_all(paths, held.roots)
-    roots = with_added(held.roots, scope, options)
     if not held.roots:
-        require_files(roots, scope)
-    plan = survey(held, roots, scope)
+        require_files(with_added(held.roots, scope, options), scope)
+    plan = survey_following(held, scope, lambda roots: with_added(roots, scope, options))
     for entry in plan.to_read:
         try:
             with entry.path.open("rb") as file:

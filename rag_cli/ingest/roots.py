@@ -40,13 +40,18 @@ def owner(path: Path, roots: Roots) -> Root | None:
 
 
 def walk(root: Root, roots: Roots, only: Collection[Path] | None = None) -> Iterator[Found]:
-    return Walker(root.path, root.options or AddOptions(), fences=roots).walk(only)
+    above = (roots[path] for path in root.path.parents if path in roots)
+    excluded = [(each.path, each.options.exclude) for each in above if each.options]
+    return Walker(root.path, root.options or AddOptions(), roots, excluded).walk(only)
 
 
 def with_added(before: Roots, paths: Sequence[Path], options: Mapping[str, Any]) -> Roots:
-    """The roots after `rag index PATH…`. Options that are not given stay as they were."""
+    """The roots after `rag index PATH…`. Options that are not given stay as they were.
+
+    A path that was removed comes back only by its own name.
+    """
     named = set(paths)
-    roots = {path: root for path, root in before.items() if root.options or not lies_under(path, named)}
+    roots = {path: root for path, root in before.items() if root.options or path not in named}
     reached: dict[Path, set[Path]] = {}
 
     def is_covered(path: Path, root: Root) -> bool:
@@ -72,20 +77,28 @@ def _root_for(path: Path, above: Root | None, options: Mapping[str, Any]) -> Roo
         for name, value in options.items()
     }
     inherited = above.options if above and (above.path == path or path.is_dir()) else None
+    own = above if above and above.path == path else None
+    is_cleared = given.pop("clear_excludes", False)
+    excluded = own.options.exclude if own and own.options and not is_cleared else ()
+    added = given.get("exclude", ())  # They go last, as the last pattern that matches decides.
+    given["exclude"] = (*(pattern for pattern in excluded if pattern not in added), *added)
     device = str(path.stat().st_dev) if path.is_dir() else None
-    if above and above.path == path and is_unplugged(above):
-        device = above.device
+    if own and is_unplugged(own):
+        device = own.device
     return Root(path, replace(inherited or AddOptions(), **given), device)
 
 
 def with_removed(before: Roots, paths: Collection[Path]) -> Roots:
-    """The roots after `rag index remove PATH…`. A path inside a root is fenced off from its updates."""
+    """The roots after `rag index remove PATH…`. Each path is fenced off from the folders round it, added or not."""
     named = set(paths)
-    roots = {path: root for path, root in before.items() if not lies_under(path, named)}
-    for path in sorted(named):
-        if (above := owner(path, roots)) and above.options:
-            roots[path] = Root(path, None)
-    return roots
+    roots = {path: root for path, root in before.items() if not (root.options and lies_under(path, named))}
+    return roots | {path: Root(path, None) for path in named}
+
+
+def kept_out(roots: Roots) -> list[Path]:
+    """The removed paths that an added folder would otherwise take in."""
+    removed = (path for path, root in roots.items() if not root.options and os.path.lexists(path))
+    return [path for path in removed if (above := owner(path.parent, roots)) and above.options]
 
 
 def _rooted(patterns: Iterable[str], root: Path) -> tuple[str, ...]:

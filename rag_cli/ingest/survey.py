@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -16,6 +17,7 @@ from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Document, Root, Skip, signature
 
 NO_PROPERTIES = "dates, authors and tags are now kept"
+_LACKING = "|with only "
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class ToRead(NamedTuple):
     retry: bool
     outdated: str
     """Why it is read again even if it has not changed."""
+    was_tried: bool
+    """It has failed as it is now, for a cause that may pass. An update tries it again, and a question does not."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class Outdated:
 
 @dataclass
 class Survey:
+    roots: Roots
+    """As they are to be afterwards."""
     to_read: list[ToRead] = field(default_factory=list)
     unchanged: int = 0
     gone: list[Path] = field(default_factory=list)
@@ -65,6 +71,8 @@ class Survey:
     forgotten_skips: list[Path] = field(default_factory=list)
     mounts: set[Path] = field(default_factory=set)
     """Where drives were met inside a root, or behind its links."""
+    moved: dict[Path, Path] = field(default_factory=dict)
+    """For an added folder that has moved, where to."""
 
     @property
     def outdated(self) -> tuple[Outdated, ...]:
@@ -74,7 +82,7 @@ class Survey:
 
 def survey(held: Held, roots: Roots, scope: Collection[Path] | None = None) -> Survey:
     """What an update of the paths in `scope`, or of every root, would have to do."""
-    result, scope = Survey(), None if scope is None else set(scope)
+    result, scope, lacking = Survey(roots), None if scope is None else set(scope), cache(programs_mark)
     seen: set[Path] = set()
     devices: dict[tuple[Path, int], Path] = {}
     blind: dict[Path, Skip] = {}
@@ -85,7 +93,7 @@ def survey(held: Held, roots: Roots, scope: Collection[Path] | None = None) -> S
         seen.add(path)
         if root.device and (root.path, stat.st_dev) not in devices:
             devices[root.path, stat.st_dev] = mount_point(path)
-        _compare(held, root, path, stat, result)
+        _compare(held, root, path, stat, lacking, result)
     result.mounts = {mount for (root, _), mount in devices.items() if not root.is_relative_to(mount)}
 
     def is_missing(entry: Document | Skip) -> bool:
@@ -100,24 +108,38 @@ def survey(held: Held, roots: Roots, scope: Collection[Path] | None = None) -> S
     return result
 
 
-def _compare(held: Held, root: Root, path: Path, stat: os.stat_result, result: Survey) -> None:
+def programs_mark(ocr: bool) -> str:
+    """Ends the recipe of a file that lacked a program, so that it is read again when the programs have changed."""
+    from rag_cli.formats.programs import installed
+
+    return f"{_LACKING}{installed()}{'' if ocr else ', and no OCR'}"
+
+
+def _compare(
+    held: Held, root: Root, path: Path, stat: os.stat_result, lacking: Callable[[bool], str], result: Survey
+) -> None:
     options, reader = root.options or AddOptions(), format_of(path.name)
     asked = f"1|{held.identity}|{options.encoding}|{options.ocr_lang}"  # As format 1 wrote it, which had no stamps.
-    recipe = f"{asked}|{reader.stamp}" if reader.stamp else asked
+    recipe = f"{asked}|{reader.stamp}"
     now, document, skip = (signature(stat), recipe), held.documents.get(path), held.skips.get(path)
     is_current = document is not None and (document.signature, document.recipe) == now
     lacks_properties = document is not None and not document.stated
-    if skip and not skip.passing and (skip.signature, skip.recipe) == now and not (is_current and lacks_properties):
+    was_tried = skip is not None and (skip.signature, skip.recipe) == (
+        now[0],
+        recipe + lacking(options.ocr) if _LACKING in skip.recipe else recipe,
+    )
+    if skip and was_tried and not skip.passing and not (is_current and lacks_properties):
         result.skipped.append(skip)
         result.unchanged += is_current
     elif is_current and not skip and not lacks_properties:
         result.unchanged += 1
     else:
-        before, outdated = skip or document, ""
+        before, outdated = (skip or document), ""
         if before and f"{before.recipe}|".startswith(f"{asked}|"):
-            outdated = _improvement(reader) if before.recipe != recipe else NO_PROPERTIES * lacks_properties
-        entry = ToRead(path, root.path, options, recipe, stat.st_size, now[0], document, bool(skip), outdated)
-        result.to_read.append(entry)
+            is_same_reader = before.recipe.partition(_LACKING)[0] == recipe
+            outdated = (NO_PROPERTIES if lacks_properties else "") if is_same_reader else _improvement(reader)
+        facts = (recipe, stat.st_size, now[0], document, bool(skip), outdated, was_tried)
+        result.to_read.append(ToRead(path, root.path, options, *facts))
 
 
 def _improvement(reader: Format) -> str:

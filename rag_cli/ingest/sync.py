@@ -1,24 +1,25 @@
 """Carries out a survey: text is committed as it is read, and vectors follow."""
 
-import logging
+import math
 import shutil
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from rag_cli.ingest.embed import embed_pending
 from rag_cli.ingest.jobs import Job, Outcome
-from rag_cli.ingest.survey import Outdated, Survey, ToRead
+from rag_cli.ingest.survey import Outdated, Survey, ToRead, programs_mark
 from rag_cli.models.loader import Models
 from rag_cli.records import Progress
 from rag_cli.store import keyword_files
 from rag_cli.store.catalog import Catalog
+from rag_cli.store.erase import drop_copies
 from rag_cli.store.rows import Document, Skip
 from rag_cli.store.store import Store
-
-log = logging.getLogger(__name__)
 
 COMMIT_SECONDS = 2.0
 MAX_WORKERS = 8
@@ -46,14 +47,15 @@ class Report:
     """Why files were read again that had not changed."""
 
 
-def sync(store: Store, plan: Survey, models: Models, *, embed: bool, progress: Progress) -> Report:
-    """Needs the writer's lock. It may be stopped anywhere; the next run carries on."""
+def sync(
+    store: Store, plan: Survey, models: Models, *, embed: bool, progress: Progress, until: float = math.inf
+) -> Report:
+    """Needs the writer's lock. It may be stopped anywhere, and stops by itself at `until`; the next run carries on."""
     catalog = store.catalog
-    if embed and (address := models.settings.ray):
-        from rag_cli.ingest.cluster import require_cluster
-
-        require_cluster(address)
-    with catalog.transaction():
+    if plan.gone:
+        drop_copies(store)
+    with catalog.transaction():  # The roots go with their documents, so that a kill leaves none without one.
+        catalog.put_roots(plan.roots.values())
         for path in plan.gone:
             catalog.remove_document(path)
         for path in plan.forgotten_skips:
@@ -62,30 +64,30 @@ def sync(store: Store, plan: Survey, models: Models, *, embed: bool, progress: P
             catalog.put_skip(skip)
         catalog.add_mounts(plan.mounts)
     counts = Counter(removed=len(plan.gone), unchanged=plan.unchanged)
-    for each in plan.outdated:
-        log.info("Reading %s again, as %s.", f"{each.files:,} file{'s' * (each.files > 1)}", each.reason)
     if plan.to_read:
-        counts += _read(store, plan.to_read, models, progress)
+        counts += _read(store, plan.to_read, models, progress, until)
+    is_cut_short = counts.pop("read", 0) < len(plan.to_read)
     keyword_files.catch_up(store.folder, catalog)
     if embed:
-        counts["embedded"] = embed_pending(store, models, progress)
+        counts["embedded"] = embed_pending(store, models, progress, until)
     with catalog.transaction():
-        catalog.drop_unused_vectors()  # Only now, so that text which moved has found its vector again.
+        if not is_cut_short:
+            catalog.drop_unused_vectors()  # Only now, so that text which moved has found its vector again.
         catalog.set(updated=time.time())
     store.vectors.catch_up()
     surveyed = {entry.path for entry in plan.to_read} | {skip.path for skip in plan.skipped}
     skips = catalog.skips()
-    if not any(skip.passing and skip.signature for skip in skips):
+    if not (is_cut_short or any(skip.passing and skip.signature for skip in skips)):
         shutil.rmtree(store.folder / "scratch", ignore_errors=True)
     skipped = tuple(Skipped(skip.path, skip.reason) for skip in skips if skip.path in surveyed)
     chunks, pending = catalog.count_chunks(), catalog.count_pending()
     return Report(**counts, chunks=chunks, pending=pending, skipped=skipped, outdated=plan.outdated)
 
 
-def _read(store: Store, files: list[ToRead], models: Models, progress: Progress) -> Counter[str]:
+def _read(store: Store, files: list[ToRead], models: Models, progress: Progress, until: float) -> Counter[str]:
     from rag_cli.ingest.pool import read_files
 
-    catalog, counts = store.catalog, Counter[str]()
+    catalog, counts, lacking = store.catalog, Counter[str](), cache(programs_mark)
     token_limit, words = models.token_limit(catalog.get("embedder")), catalog.get("chunk_words")
     entries = {entry.path: entry for entry in files}
     jobs = [Job(e.path, e.options, token_limit, words, _held_digest(e), store.folder / "scratch") for e in files]
@@ -93,8 +95,10 @@ def _read(store: Store, files: list[ToRead], models: Models, progress: Progress)
     finished: list[tuple[ToRead, Outcome]] = []
 
     def commit() -> None:
+        if any(outcome.forget and entry.known for entry, outcome in finished):
+            drop_copies(store)
         with catalog.transaction():
-            counts.update(filter(None, (_record(catalog, *pair) for pair in finished)))
+            counts.update(filter(None, (_record(catalog, *pair, lacking) for pair in finished)), read=len(finished))
         finished.clear()
 
     committed = time.monotonic()
@@ -104,6 +108,8 @@ def _read(store: Store, files: list[ToRead], models: Models, progress: Progress)
                 finished.append((entries[result[0].path], result[1]))
                 done += finished[-1][0].size
             progress("reading", done, total)
+            if time.monotonic() > until:
+                break
             if finished and time.monotonic() - committed > COMMIT_SECONDS:
                 commit()
                 keyword_files.catch_up(store.folder, catalog)
@@ -117,7 +123,7 @@ def _held_digest(entry: ToRead) -> str | None:
     return known.digest if known and known.recipe == entry.recipe and not (entry.retry or entry.outdated) else None
 
 
-def _record(catalog: Catalog, entry: ToRead, outcome: Outcome) -> str | None:
+def _record(catalog: Catalog, entry: ToRead, outcome: Outcome, lacking: Callable[[bool], str]) -> str | None:
     """Store one outcome, and say how it counts. A file that could not be read keeps its old chunks."""
     change, known = None, entry.known
     same_text = (
@@ -139,5 +145,6 @@ def _record(catalog: Catalog, entry: ToRead, outcome: Outcome) -> str | None:
         change = "removed"
     if outcome.problem:
         stamp = outcome.signature or entry.signature
-        catalog.put_skip(Skip(entry.path, entry.root, stamp, entry.recipe, outcome.problem, outcome.passing))
+        recipe = entry.recipe + lacking(entry.options.ocr) if outcome.needs_program else entry.recipe
+        catalog.put_skip(Skip(entry.path, entry.root, stamp, recipe, outcome.problem, outcome.passing))
     return change

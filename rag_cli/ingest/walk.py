@@ -3,7 +3,7 @@
 import errno
 import os
 import stat as modes
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from rag_cli.ingest.drives import MISSING
 from rag_cli.settings import AddOptions
 from rag_cli.store.catalog import FILE as CATALOG
 
-IGNORE_FILES = (".gitignore", ".ragignore")
+OWN_IGNORE_FILE = ".ragignore"
+IGNORE_FILES = (".gitignore", OWN_IGNORE_FILE)
 DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "__pycache__", "Pods"})
 GENERATED_MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 """A folder that holds one of these is an environment or a cache, whatever its name."""
@@ -41,13 +42,22 @@ def lies_under(path: Path, places: Container[Path]) -> bool:
 
 
 class Walker:
-    """Walks one root. `fences` are other roots and removed paths, which it does not enter."""
+    """Walks one root. `fences` are other roots and removed paths, which it does not enter.
 
-    def __init__(self, root: Path, options: AddOptions, fences: Container[Path] = ()) -> None:
-        self._root, self._options, self._fences = root, options, fences
+    `above` holds the added folders round the root with what they exclude, which holds in it too.
+    """
+
+    def __init__(
+        self, root: Path, options: AddOptions, fences: Container[Path], above: Iterable[tuple[Path, Sequence[str]]]
+    ) -> None:
+        self._root, self._options, self._fences, self._top = root, options, fences, _slashed(root)
         # Patterns on the command line ignore case, as `--include '*.pdf'` is meant to take `A.PDF`.
         self._include = _spec([pattern.lower() for pattern in options.include])
-        self._exclude = _spec([pattern.lower() for pattern in options.exclude])
+        self._excludes = [
+            (base := _slashed(folder), _sparing(self._top[len(base) :].lower(), [each.lower() for each in patterns]))
+            for folder, patterns in (*above, (root, options.exclude))
+            if patterns
+        ]
 
     def walk(self, only: Collection[Path] | None = None) -> Iterator[Found]:
         """Every file under the root, or those of them that lie under the paths in `only`."""
@@ -56,7 +66,7 @@ class Walker:
             return
         seen: set[Path] = set()
         on_the_way = {above for path in only or () for above in path.parents}
-        stack = [(self._root, self._root.as_posix().rstrip("/") + "/", self._rules_above())]
+        stack = [(self._root, self._top, self._rules_above())]
         while stack:
             folder, shown, rules = stack.pop()
             try:
@@ -68,18 +78,20 @@ class Walker:
             if folder in seen or (folder != self._root and self._is_generated(entries)):
                 continue
             seen.add(folder)
-            rules += self._rules(folder, shown, entries)
+            rules += tuple((shown, _spec(lines)) for lines in self._ignore_files(folder, entries))
             for name, entry in sorted(entries.items()):
                 path = folder / name
                 if only is not None and not (path in on_the_way or lies_under(path, only)):
                     continue
                 is_folder = _leads_to_folder(path) if entry.is_symlink() else entry.is_dir()
-                if path not in self._fences and self._wants(entry, place := shown + name + "/" * is_folder, rules):
-                    real = Path(os.path.realpath(path)) if entry.is_symlink() else path
-                    if is_folder:
-                        stack.append((real, place, rules))
-                    else:
-                        yield from _file(real)
+                place = f"{shown}{name}/" if is_folder else shown + name
+                real = Path(os.path.realpath(path)) if entry.is_symlink() else path
+                if real in self._fences or not self._wants(entry, place, rules):
+                    continue
+                if is_folder:
+                    stack.append((real, place, rules))
+                else:
+                    yield from _file(real)
 
     def _unlisted(self, folder: Path, error: OSError) -> Iterator[Found]:
         if not isinstance(error, FileNotFoundError | NotADirectoryError) and error.errno != errno.ELOOP:
@@ -95,10 +107,9 @@ class Walker:
             return False
         if options.ignore and is_folder and entry.name in DEPENDENCY_FOLDERS:
             return False
-        inside = place[len(self._root.as_posix().rstrip("/")) + 1 :].lower()
-        if self._exclude.match_file(inside) or (
-            options.include and not is_folder and not self._include.match_file(inside)
-        ):
+        if any(spec.match_file(place[len(base) :].lower()) for base, spec in self._excludes):
+            return False
+        if options.include and not is_folder and not self._include.match_file(place[len(self._top) :].lower()):
             return False
         verdicts = (spec.check_file(place[len(base) :]).include for base, spec in reversed(rules))
         return not next((verdict for verdict in verdicts if verdict is not None), False)
@@ -107,20 +118,30 @@ class Walker:
         is_index = CATALOG in names and "writer.lock" in names
         return is_index or (self._options.ignore and not GENERATED_MARKERS.isdisjoint(names))
 
-    def _rules(self, folder: Path, shown: str, names: Collection[str] = IGNORE_FILES) -> Rules:
+    def _ignore_files(self, folder: Path, names: Collection[str]) -> list[list[str]]:
         files = [folder / name for name in IGNORE_FILES if name in names and self._options.ignore]
-        readable = [file for file in files if os.path.isfile(file) and os.access(file, os.R_OK)]  # noqa: PTH113
-        return tuple((shown, _spec(_lines(file))) for file in readable)
+        return [_lines(file) for file in files if os.path.isfile(file) and os.access(file, os.R_OK)]  # noqa: PTH113
 
     def _rules_above(self) -> Rules:
-        """The ignore files between the root and the top of its repository, unless they ignore the root."""
+        """Every .ragignore above the root, and each .gitignore up to the top of its repository."""
         parents = self._root.parents
         top = next((n for n, folder in enumerate((self._root, *parents)) if os.path.lexists(folder / ".git")), 0)
-        rules: Rules = ()
-        for folder in reversed(parents[:top]):
-            rules += self._rules(folder, folder.as_posix().rstrip("/") + "/")
-        root = self._root.as_posix() + "/"
-        return tuple((base, spec) for base, spec in rules if not spec.match_file(root[len(base) :]))
+        return tuple(
+            (base := _slashed(folder), _sparing(self._top[len(base) :], lines))
+            for n, folder in reversed(list(enumerate(parents)))
+            for lines in self._ignore_files(folder, IGNORE_FILES if n < top else [OWN_IGNORE_FILE])
+        )
+
+
+def _slashed(folder: Path) -> str:
+    return folder.as_posix().rstrip("/") + "/"
+
+
+def _sparing(root: str, patterns: list[str]) -> GitIgnoreSpec:
+    """Without the patterns that would leave out the whole root, which the user has asked for by name."""
+    if root and _spec(patterns).match_file(root):
+        patterns = [pattern for pattern in patterns if not _spec([pattern]).match_file(root)]
+    return _spec(patterns)
 
 
 def _leads_to_folder(link: Path) -> bool:

@@ -11,6 +11,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -38,7 +39,7 @@ def work(job: Job, beat: Callable[[], None]) -> Outcome:
         digest = hashlib.sha256(data).hexdigest()
         return Outcome(stamp, digest, same=True) if digest == job.digest else _read(job, data, stamp, digest, beat)
     except UnreadableError as error:
-        return Outcome(stamp, forget=isinstance(error, SecretError), problem=clean(str(error)), passing=error.passing)
+        return _with_problem(Outcome(stamp, forget=isinstance(error, SecretError)), error)
     except (OSError, MemoryError) as error:
         cause = getattr(error, "strerror", None) or type(error).__name__
         return Outcome(stamp, problem=f"cannot be read: {cause}.", passing=True)
@@ -62,9 +63,12 @@ def _read(job: Job, data: bytes, stamp: str, digest: str, beat: Callable[[], Non
     if not chunks and not reading.gap:
         return Outcome(stamp, forget=True, problem="holds no text.")
     sample = " ".join(chunk.text[:400] for chunk in chunks[:: max(1, len(chunks) // 7)])
-    problem, passing = (clean(str(reading.gap)), reading.gap.passing) if reading.gap else (None, False)
-    stated = dump_properties(reading.properties)
-    return Outcome(stamp, digest, title, language_of(sample), chunks, stated, problem=problem, passing=passing)
+    outcome = Outcome(stamp, digest, title, language_of(sample), chunks, dump_properties(reading.properties))
+    return _with_problem(outcome, reading.gap) if reading.gap else outcome
+
+
+def _with_problem(outcome: Outcome, error: UnreadableError) -> Outcome:
+    return replace(outcome, problem=clean(str(error)), passing=error.passing, needs_program=error.needs_program)
 
 
 @cache

@@ -1,7 +1,9 @@
 """Everything that changes an index. `rag_cli.Index` says what each change means to a user."""
 
 import logging
+import math
 import secrets
+import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,16 +11,18 @@ from typing import Literal, get_args
 
 from rag_cli.errors import RagError
 from rag_cli.ingest.drives import MISSING
-from rag_cli.ingest.losses import Confirm, losses, require_consent
-from rag_cli.ingest.roots import Roots, resolve_all, with_added, with_removed
-from rag_cli.ingest.survey import Held, Survey, files_under, is_under, survey
+from rag_cli.ingest.losses import Confirm, losses, require_consent, spare
+from rag_cli.ingest.moves import survey_following
+from rag_cli.ingest.roots import Roots, kept_out, resolve_all, with_added, with_removed
+from rag_cli.ingest.survey import Held, Survey, files_under, is_under
 from rag_cli.ingest.sync import Report, Skipped, sync
+from rag_cli.ingest.walk import lies_under
 from rag_cli.models.cache import canonical
 from rag_cli.models.loader import Models
 from rag_cli.records import Progress
 from rag_cli.settings import AddKeywords, Paths, require_number
+from rag_cli.store import erase
 from rag_cli.store.catalog import Catalog
-from rag_cli.store.rows import Skip
 from rag_cli.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -52,25 +56,24 @@ class Writer:
         with self._store.writing(wait=wait):
             held = Held.of(self._catalog)
             scope = resolve_all(paths, held.roots)
-            roots = with_added(held.roots, scope, options)
             if not self._catalog.get("embedder"):
-                require_files(roots, scope)
-                self._set_recipe(embedder, chunk_words)
+                require_files(with_added(held.roots, scope, options), scope)
+                self._set_recipe(embedder, chunk_words, traces=0, erased=time.time())
                 held = Held.of(self._catalog)
             self._require_recipe(embedder, chunk_words)
-            plan = survey(held, roots, scope)
+            plan = survey_following(held, scope, lambda roots: with_added(roots, scope, options))
             if not (plan.gone or plan.forgotten_skips):
-                require_files(roots, [path for path in scope if path not in held.roots])
-            require_consent(losses(held, roots, plan), confirm)
-            with self._catalog.transaction():
-                self._catalog.put_roots(roots.values())
+                require_files(plan.roots, [path for path in scope if path not in held.roots])
+            require_consent(losses(held, plan), confirm)
+            for path in kept_out(plan.roots):
+                if lies_under(path, set(scope)):
+                    log.info("%s was removed, and stays out until it is added by name.", path)
             return self._sync(plan, embed, progress)
 
     def update(self, *, embed: bool, wait: bool, progress: Progress, confirm: Confirm | None) -> Report:
         with self._store.writing(wait=wait):
             held = Held.of(self._catalog)
-            plan = survey(held, held.roots)
-            require_consent(losses(held, held.roots, plan), confirm)
+            require_consent(losses(held, plan := survey_following(held)), confirm)
             return self._sync(plan, embed, progress)
 
     def watch(self, *, embed: bool) -> Iterator[Report]:
@@ -81,7 +84,9 @@ class Writer:
         told: set[Skipped] = set()
         for number, _ in enumerate(changes(self._watched, self._store.folder)):
             with self._store.writing(wait=True):
-                report = self._sync(self._survey_sparing(), embed, quietly)
+                held = Held.of(self._catalog)
+                require_consent(spare(held, plan := survey_following(held)), None)
+                report = self._sync(plan, embed, quietly)
             news = tuple(skip for skip in report.skipped if skip not in told)
             told = set(report.skipped)
             if number == 0 or news or report.added or report.updated or report.removed:
@@ -94,22 +99,9 @@ class Writer:
             folders = {root.path if root.device else root.path.parent for root in catalog.roots() if root.options}
             return folders | {skip.path for skip in catalog.skips() if skip.reason == MISSING}
 
-    def _survey_sparing(self) -> Survey:
-        """For a watcher, which can neither ask nor stop: what would need consent is kept, and reported."""
-        held = Held.of(self._catalog)
-        plan = survey(held, held.roots)
-        for loss in losses(held, held.roots, plan):
-            if loss.needs_consent:
-                reason = "is mostly left out now, but its files are kept. `rag index update --yes` forgets them."
-                plan.skipped.append(Skip(loss.folder, loss.folder, "", "", reason, passing=True))
-                plan.gone = list(set(plan.gone).difference(loss.files))
-            else:
-                require_consent([loss], None)
-        return plan
-
     def remove(self, paths: Paths, *, wait: bool) -> Report:
         with self._store.writing(wait=wait):
-            catalog, held = self._catalog, Held.of(self._catalog)
+            held = Held.of(self._catalog)
             scope = set(resolve_all(paths, held.roots))
             documents = [document for document in held.documents.values() if is_under(document, scope)]
             skips = [skip for skip in held.skips.values() if is_under(skip, scope)]
@@ -117,12 +109,10 @@ class Writer:
             paths_held |= {path for path, root in held.roots.items() if root.options}
             if unknown := scope.difference(paths_held, *(path.parents for path in paths_held)):
                 raise RagError(f"{min(unknown)} is not in the index. `rag index list` shows what is.")
-            plan = Survey(gone=[d.path for d in documents], forgotten_skips=[skip.path for skip in skips])
-            with catalog.transaction():
-                catalog.put_roots(with_removed(held.roots, scope).values())
-                for path in plan.gone:  # With the roots, so that a kill leaves no document without one.
-                    catalog.remove_document(path)
-            return self._sync(plan, False, quietly)
+            gone, forgotten = [document.path for document in documents], [skip.path for skip in skips]
+            erase.drop_copies(self._store)
+            plan = Survey(with_removed(held.roots, scope), gone=gone, forgotten_skips=forgotten)
+            return self.carry_out(plan, embed=False, must_erase=True)
 
     def rebuild(
         self,
@@ -139,11 +129,10 @@ class Writer:
             raise RagError(f"ann is {ann}; it must be auto, on or off.")
         with self._store.writing(wait=wait):
             catalog, held = self._catalog, Held.of(self._catalog)
-            plan = survey(held, held.roots)
-            require_consent(losses(held, held.roots, plan), confirm)
+            require_consent(losses(held, plan := survey_following(held)), confirm)
             if embedder or chunk_words or not ann:
                 self._set_recipe(embedder or catalog.get("embedder"), chunk_words or catalog.get("chunk_words"))
-                plan = survey(Held.of(catalog), held.roots)
+                plan = survey_following(Held.of(catalog))
             with catalog.transaction():
                 catalog.set(ann=ann or catalog.get("ann"))
             return self._sync(plan, embed, progress)
@@ -154,21 +143,51 @@ class Writer:
             return []
         with self._store.writing(wait=wait):
             self._derive(self._catalog)
-            return self._store.derive(thorough=True)
+            mended = self._store.derive(thorough=True)
+            erase.erase(self._store, is_asked_for=True)
+            return mended
 
     def _sync(self, plan: Survey, embed: bool, progress: Progress) -> Report:
-        report = sync(self._store, plan, self._models, embed=embed, progress=progress)
-        self._derive(self._catalog)
+        """An update that the user has asked for, which takes as long as it needs."""
+        if embed and (address := self._models.settings.ray):
+            from rag_cli.ingest.cluster import require_cluster
+
+            require_cluster(address)
+        for each in plan.outdated:
+            log.info("Reading %s again, as %s.", f"{each.files:,} file{'' if each.files == 1 else 's'}", each.reason)
+        with self._catalog.transaction():
+            self._catalog.set(keywords_only=not embed, too_slow=None)
+        report = self.carry_out(plan, embed=embed, progress=progress)
+        if erase.is_overdue(self._catalog):
+            erase.erase(self._store)
         return report
 
-    def _set_recipe(self, embedder: str | None, chunk_words: int | None) -> None:
+    def carry_out(
+        self,
+        plan: Survey,
+        *,
+        embed: bool,
+        progress: Progress = quietly,
+        until: float = math.inf,
+        must_erase: bool = False,
+    ) -> Report:
+        """Needs the writer's lock."""
+        for old, new in plan.moved.items():
+            log.info("%s has moved to %s.", old, new)
+        report = sync(self._store, plan, self._models, embed=embed, progress=progress, until=until)
+        self._derive(self._catalog)
+        if must_erase or erase.is_quick(self._catalog):
+            erase.erase(self._store, is_asked_for=must_erase)
+        return report
+
+    def _set_recipe(self, embedder: str | None, chunk_words: int | None, **others: object) -> None:
         """A new identity outdates every document and both derived indexes at one stroke."""
         require_number("--chunk-words", chunk_words, MIN_CHUNK_WORDS)
         name = self._models.choose_embedder(embedder or self._models.settings.embedder)
         with self._catalog.transaction():
             self._catalog.drop_all_vectors()
             words = chunk_words or CHUNK_WORDS
-            self._catalog.set(embedder=name, chunk_words=words, probe=None, identity=secrets.token_hex(6))
+            self._catalog.set(embedder=name, chunk_words=words, probe=None, identity=secrets.token_hex(6), **others)
 
     def _require_recipe(self, embedder: str | None, chunk_words: int | None) -> None:
         own, words = self._catalog.get("embedder"), self._catalog.get("chunk_words")

@@ -1,8 +1,9 @@
 """The best passages for a question: match, prefer the documents it names, rerank, follow links."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from rag_cli.errors import NoIndexError
@@ -172,11 +173,13 @@ def _follow_links(matcher: Matcher, question: Question, hits: list[Hit], allowed
 
 
 def _distinct(hits: Iterable[Hit]) -> list[Hit]:
-    """Best first. Identical passages take one slot."""
+    """Best first. Identical passages take one slot, and a file that is there takes it from one that has gone."""
     first: dict[str, Hit] = {}
     for hit in sorted(hits, key=lambda hit: (-hit.score, hit.stored.document.path, hit.stored.id)):
         body = hit.stored.text.partition("\n")[2]
-        first.setdefault(body if len(body) > 200 else hit.stored.text, hit)
+        kept = first.setdefault(key := body if len(body) > 200 else hit.stored.text, hit)
+        if kept is not hit and not os.path.exists(kept.stored.document.path):  # noqa: PTH110
+            first[key] = replace(kept, stored=hit.stored) if os.path.exists(hit.stored.document.path) else kept  # noqa: PTH110
     return list(first.values())
 
 

@@ -7,7 +7,7 @@ import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -41,21 +41,29 @@ def allowed_documents(catalog: Catalog, filters: Filters) -> set[int] | None:
 
 
 def _within(documents: list[Document], places: Sequence[str]) -> set[int]:
-    """A path or glob is tried from the current folder, then at any depth."""
-    paths = {document.path.as_posix(): document.id for document in documents}
+    ids = {document.path.as_posix(): document.id for document in documents}
     allowed: set[int] = set()
     for place in places:
-        real = Path(os.path.realpath(as_path(place))).as_posix().rstrip("/")
-        found = {paths[real]} if real in paths else {id_ for path, id_ in paths.items() if path.startswith(f"{real}/")}
-        for glob in (real, "*/" + Path(place).as_posix()):
-            plain = glob.replace("**/", "*").lower()
-            found = found or {
-                id_ for path, id_ in paths.items() if any(fnmatchcase(path.lower(), plain + end) for end in ("", "/*"))
-            }
-        if not found:
+        if not (found := _matching(ids, place)):
             raise RagError(f"No indexed file matches {place}. `rag index list` shows the files.")
-        allowed |= found
+        allowed.update(map(ids.__getitem__, found))
     return allowed
+
+
+def paths_within(paths: Collection[Path], places: Sequence[str]) -> list[Path]:
+    """Those that `--in` allows, whether or not they are indexed."""
+    found = {name for place in places for name in _matching({path.as_posix() for path in paths}, place)}
+    return [path for path in paths if not places or path.as_posix() in found]
+
+
+def _matching(paths: Collection[str], place: str) -> list[str]:
+    """A path or glob is tried from the current folder, then at any depth."""
+    real = Path(os.path.realpath(as_path(place))).as_posix().rstrip("/")
+    found = [real] if real in paths else [path for path in paths if path.startswith(f"{real}/")]
+    for glob in (real, "*/" + Path(place).as_posix()):
+        plain = glob.replace("**/", "*").lower()
+        found = found or [path for path in paths if any(fnmatchcase(path.lower(), plain + end) for end in ("", "/*"))]
+    return found
 
 
 def _by_properties(documents: list[Document], filters: Filters) -> set[int]:

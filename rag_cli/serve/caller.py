@@ -80,6 +80,7 @@ class Caller:
         self._input, self._is_gone, self._is_read = io.BytesIO(), False, True
         kinds = zip((client.INPUT, client.OUTPUT, client.ERRORS), request["terminals"], strict=True)
         stdin, stdout, stderr = (_Stream(self, kind, is_terminal) for kind, is_terminal in kinds)
+        stdin.name = request["input"]
         streams = (
             io.TextIOWrapper(io.BufferedReader(stdin), "utf-8"),
             io.TextIOWrapper(stdout, "utf-8", write_through=True),

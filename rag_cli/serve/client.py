@@ -95,6 +95,7 @@ def _request(arguments: list[str]) -> bytes:
         "arguments": arguments,
         "folder": str(Path.cwd()),
         "environment": {"COLUMNS": str(size.columns or 80), "LINES": str(size.lines or 25), **os.environ},
+        "input": os.path.realpath("/dev/stdin"),
         "terminals": [stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)],
     }
     return json.dumps(request).encode()

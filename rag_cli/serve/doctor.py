@@ -13,6 +13,7 @@ from typing import Literal
 
 from rag_cli.api import Index
 from rag_cli.errors import NoIndexError, RagError
+from rag_cli.formats import programs
 from rag_cli.models.cache import CHOICES, ROLES, canonical
 from rag_cli.models.damage import require_intact
 from rag_cli.models.loader import Models
@@ -111,15 +112,12 @@ def _models(models: Models) -> Iterator[Finding]:
 
 
 def _tesseract() -> Iterator[Finding]:
-    if not (program := shutil.which("tesseract")):
+    if not (program := programs.tesseract()):
         fix = "Install it: `apt install tesseract-ocr`, or `brew install tesseract`."
         yield Finding("OCR", "warning", "Tesseract is not on PATH, so scans and images are skipped", fix)
         return
-    name, languages = (
-        subprocess.run([program, flag], capture_output=True, text=True, timeout=30, check=True).stdout.splitlines()
-        for flag in ("--version", "--list-langs")
-    )
-    yield Finding("OCR", "ok", f"{''.join(name[:1])}, with {', '.join(languages[1:])}")
+    told = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=30, check=True).stdout
+    yield Finding("OCR", "ok", f"{''.join(told.splitlines()[:1])}, with {', '.join(programs.languages(program))}")
 
 
 def _database(url: str) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""The index as MCP tools. None changes anything, and none opens a file that is not indexed."""
+"""The index as MCP tools. None changes a document, and none opens a file outside the added folders."""
 
 import os
 import threading
@@ -120,7 +120,8 @@ def server_for(index: Index) -> MCPServer:
     ) -> dict[str, Any]:
         """A file's text as it was indexed, in chunks. `next` is null after the last."""
         with one_at_a_time():
-            found = index.show(located(path))
+            index.catch_up(file := located(path))
+            found = index.show(file)
         passages = [passage for passage in found if page in (None, passage.chunk.page)]
         end = start + READ_CHUNKS
         chunks = [passage_json(passage, _name) for passage in passages[start:end]]

@@ -34,7 +34,7 @@ PATIENCE = 20.0
 """Seconds that a command waits for its turn, before it is told to work alone."""
 TICK = 0.5
 MODELS = ("model", "embedder", "reranker", "reader")
-PER_COMMAND = ("profile", "threshold", "cutoff", "timeout")
+PER_COMMAND = ("profile", "threshold", "cutoff", "timeout", "update")
 """Settings that no loaded model depends on."""
 HEAVY = ("rag_cli.answer.pipeline", "rag_cli.store.vectors", "faiss", "rich.console", "pint")
 
@@ -119,11 +119,7 @@ class Resident:
     def _execute(self, arguments: list[str]) -> int:
         if "--verbose" in arguments:
             sys.stderr.write(f"Served by `rag serve`, process {os.getpid()}.\n")
-        try:
-            return self._run(arguments)
-        except Exception:  # noqa: BLE001  # Under --verbose. As Python does, where the command works alone.
-            sys.excepthook(*sys.exc_info())
-            return 1
+        return self._run(arguments)
 
 
 def _absolute(settings: Settings) -> Settings:

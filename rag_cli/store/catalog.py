@@ -78,6 +78,16 @@ class Catalog:
         finally:
             self._db.rollback()
 
+    def vacuum(self, patience: float | None) -> bool:
+        """Write the file afresh and empty its log. False where a reader keeps the old pages for longer than that."""
+        self._db.execute("VACUUM")
+        usual = self._one("PRAGMA busy_timeout")
+        self._db.execute(f"PRAGMA busy_timeout = {usual if patience is None else round(patience * 1000)}")
+        try:
+            return not self._one("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self._db.execute(f"PRAGMA busy_timeout = {usual}")
+
     def get(self, key: str) -> Any:
         return self._one("SELECT value FROM meta WHERE key = ?", key)
 
@@ -144,6 +154,10 @@ class Catalog:
         """The highest id ever given, and the count. Any change of text changes one of them."""
         return self._last_id("documents"), self._one("SELECT count(*) FROM documents")
 
+    def count_files(self) -> int:
+        """Those that were skipped too."""
+        return int(self._one("SELECT (SELECT count(*) FROM documents) + (SELECT count(*) FROM skips)"))
+
     def languages(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT language, count(*) FROM documents GROUP BY 1 ORDER BY 2 DESC"))
 
@@ -164,7 +178,9 @@ class Catalog:
         self._db.execute("UPDATE documents SET root = ?, signature = ? WHERE path = ?", row)
 
     def remove_document(self, path: Path) -> None:
-        self._count_documents(-self._db.execute("DELETE FROM documents WHERE path = ?", [self._bytes(path)]).rowcount)
+        if self._db.execute("DELETE FROM documents WHERE path = ?", [self._bytes(path)]).rowcount:
+            self._count_documents(-1)
+            self.set(traces=1)
         self.clear_skip(path)
 
     def _count_documents(self, change: int) -> None:
@@ -176,8 +192,11 @@ class Catalog:
     def count_chunks(self) -> int:
         return int(self._one("SELECT total(chunks) FROM documents"))
 
-    def count_pending(self) -> int:
-        return int(self._one("SELECT count(*) FROM chunks INDEXED BY chunks_pending WHERE vector IS NULL"))
+    def count_pending(self, documents: Iterable[int] | None = None) -> int:
+        query = "SELECT count(*) FROM chunks INDEXED BY chunks_pending WHERE vector IS NULL"
+        if documents is None:
+            return int(self._one(query))
+        return int(self._one(f"{query} AND document {_AMONG}", json.dumps(list(documents))))
 
     def chunks(self, ids: Iterable[int]) -> list[StoredChunk]:
         return self._chunks(f"id {_AMONG}", json.dumps(list(ids)))

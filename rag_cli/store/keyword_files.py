@@ -108,11 +108,14 @@ def _verify(folder: Path, thorough: bool) -> None:
                 raise ValueError(f"{file.name} is damaged")
 
 
-def catch_up(folder: Path, catalog: Catalog, *, thorough: bool = False) -> bool:
-    """Add and delete what the catalog has since; say whether there was any. Needs the writer's lock."""
+def catch_up(folder: Path, catalog: Catalog, *, thorough: bool = False, afresh: bool = False) -> bool:
+    """Add and delete what the catalog has since; say whether there was any. Needs the writer's lock.
+
+    A deleted document's terms stay in its segment, and Tantivy cannot be told to merge. `afresh` replaces them all.
+    """
     identity, mark = catalog.get("identity"), catalog.document_mark()
     opened = open_keywords(folder, identity, thorough=thorough)
-    if opened and opened.mark == mark:
+    if opened and opened.mark == mark and not afresh:
         return False
     with tantivy_errors():
         if opened and opened.mark[0] <= mark[0]:
@@ -132,7 +135,9 @@ def catch_up(folder: Path, catalog: Catalog, *, thorough: bool = False) -> bool:
             for gone in set(held).difference(catalog.document_ids()):
                 writer.delete_documents_by_term("document", gone)
             writer.delete_documents_by_term("kind", "marker")
-            _add(writer, catalog, after=last)
+            if afresh:
+                writer.delete_all_documents()
+            _add(writer, catalog, after=0 if afresh else last)
             writer.add_document(tantivy.Document(kind="marker", mark=json.dumps([identity, LAYOUT, *mark])))
             writer.commit()
         finally:

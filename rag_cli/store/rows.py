@@ -20,7 +20,7 @@ _DEFAULTS = {field.name: field.default for field in fields(Block)}
 
 
 class Root(NamedTuple):
-    """A path that the user added, or, with no options, removed from inside another."""
+    """A path that the user added, or, with no options, removed."""
 
     path: Path
     options: AddOptions | None
@@ -56,9 +56,9 @@ class Document(NamedTuple):
     def is_stale(self) -> bool:
         """Whether the file has changed or gone. A file that was only touched has not."""
         try:
-            if signature(self.path.stat()) == self.signature:
+            if signature(stat := self.path.stat()) == self.signature:
                 return False
-            if not self.path.is_file():
+            if not (self.path.is_file() and self.signature.startswith(f"{stat.st_size}:")):
                 return True
             with self.path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest() != self.digest

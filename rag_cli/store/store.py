@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 DEFAULT_NAME = ".rag"
+BRIEF_SECONDS = 15.0
+"""A question's turn as the writer is over by then."""
+_QUESTION = "a question"
 
 
 def locate(named: str | os.PathLike[str] | None) -> Path:
@@ -124,8 +127,6 @@ class Store:
             raise RagError(self.damaged(str(error)) if damaged else self._disk_trouble(error)) from error
         except sqlite3.DatabaseError as error:
             raise RagError(self.damaged(str(error))) from error
-        except BrokenPipeError:
-            raise
         except OSError as error:
             raise RagError(self._disk_trouble(error)) from error
 
@@ -145,8 +146,11 @@ class Store:
         return f"The catalog in {self.folder} is damaged ({cause}). Delete that folder and index again."
 
     @contextmanager
-    def writing(self, *, wait: bool = False) -> Iterator[None]:
-        """Hold the writer's lock. It is the operating system's, so it dies with its process."""
+    def writing(self, *, wait: bool = False, question_waits: float | None = None) -> Iterator[None]:
+        """Hold the writer's lock. It is the operating system's, so it dies with its process.
+
+        Every writer waits for a question. A question waits for another writer until that has worked so many seconds.
+        """
         from filelock import FileLock, Timeout
 
         lock, note = FileLock(self.folder / "writer.lock"), self.folder / "writer.txt"
@@ -158,12 +162,17 @@ class Store:
                 lock.acquire(timeout=0.2)
             except Timeout:
                 holder = (note.read_text(errors="replace")[:80] if note.exists() else "") or "another process"
-                if not wait:
+                worked = abs(time.time() - note.stat().st_mtime) if note.exists() else 0
+                patience = BRIEF_SECONDS if holder.startswith(_QUESTION) else (question_waits or 0) - worked
+                if wait:
+                    log.info("Waiting for %s to finish writing.", holder)
+                try:
+                    lock.acquire(timeout=-1 if wait else max(0, patience))
+                except Timeout:
                     raise IndexBusyError(f"The index is being written by {holder}. Add --wait to queue.") from None
-                log.info("Waiting for %s to finish writing.", holder)
-                lock.acquire()
             try:
-                note.write_text(f"process {os.getpid()} (started {time.strftime('%H:%M:%S')})")
+                who = "" if question_waits is None else f"{_QUESTION}, in "
+                note.write_text(f"{who}process {os.getpid()} (started {time.strftime('%H:%M:%S')})")
                 self.catalog.migrate()
                 yield
             finally:
@@ -190,10 +199,11 @@ class Store:
         return [name for name, needed in done.items() if needed]
 
     @contextmanager
-    def reading(self) -> Iterator[View]:
+    def reading(self, *, mend: bool = True) -> Iterator[View]:
+        """With `mend`, a derived index that is missing or damaged is written again."""
         with self.errors():
             while True:
-                view = self._view = self._view or self._open_view()
+                view = self._view = self._view or (self._mended_view() if mend else View(self))
                 with self.catalog.snapshot() as revision:
                     if view.revision in (None, revision) and view.identity == self.catalog.get("identity"):
                         view.revision = revision
@@ -201,11 +211,11 @@ class Store:
                         return
                 self._view = None
 
-    def _open_view(self) -> View:
+    def _mended_view(self) -> View:
         view = View(self)
         if view.intact or not self.catalog.count_chunks():
             return view
         # Where the lock or the disk cannot be had, the view derives what it needs in memory.
-        with suppress(RagError), self.writing():
+        with suppress(RagError), self.writing(question_waits=0):
             self.derive()
         return View(self)

@@ -98,7 +98,7 @@ def compact(folder: Path, catalog: Catalog, *, thorough: bool = False, lazily: b
         recent = last - base.last
         changes = recent + abs(base.vectors + recent - count)
         tolerated = max(MAX_UNFOLDED, count // 4) if lazily else MAX_UNFOLDED * (count > ALWAYS_FOLDED)
-        if changes <= tolerated:
+        if changes <= (0 if thorough else tolerated):
             sweep(folder, keep=base.path)
             return False
     if not count:

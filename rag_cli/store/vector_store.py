@@ -39,7 +39,8 @@ class VectorStore(Protocol):
     def catch_up(self, *, thorough: bool = False, lazily: bool = False) -> bool:
         """Bring it up to the catalog, under the writer's lock, and say whether that took any work.
 
-        `thorough` verifies every vector. `lazily` says that more are coming, so a small lag may stay.
+        `thorough` verifies every vector, and leaves no deleted one.
+        `lazily` says that more are coming, so a small lag may stay.
         """
 
     def find(self, identity: str) -> VectorIndex | None:

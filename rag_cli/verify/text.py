@@ -1,6 +1,7 @@
 """`rag verify`: checks any text against an index, or against another text. No generator is loaded."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rag_cli import formats
@@ -11,7 +12,7 @@ from rag_cli.models.loader import Models
 from rag_cli.records import Evidence, Passage, Progress, Verification
 from rag_cli.search.evidence import row_text, units_of
 from rag_cli.search.find import find, passages, require_text
-from rag_cli.search.question import MAX_CHARACTERS, parse
+from rag_cli.search.question import MAX_CHARACTERS, Focus, parse
 from rag_cli.settings import Filters, SearchOptions
 from rag_cli.store.store import View
 from rag_cli.text.visible import clean
@@ -38,12 +39,16 @@ def verify(text: str, finder: Finder, models: Models, progress: Progress) -> Ver
     return Verification(claims, citations.all())
 
 
-def in_index(view: View, models: Models, filters: Filters) -> Finder:
+def in_index(view: View, models: Models, filters: Filters, draft: Path | None) -> Finder:
+    """A draft that lies in an indexed folder is left out."""
     require_text(view)
+    focus = Focus()
+    if own := draft and view.catalog.document(draft):
+        focus = Focus(set(view.catalog.document_ids()) - {own.id})
     options = SearchOptions(k=PASSAGES, rerank=False, **filters.filters)
 
     def evidence(sentence: str) -> list[Evidence]:
-        hits, _ = find(view, parse(sentence[:MAX_CHARACTERS]), models, options)
+        hits, _ = find(view, replace(parse(sentence[:MAX_CHARACTERS]), focus=focus), models, options)
         headings = (hit.stored.text.partition("\n")[0] for hit in hits)
         return [
             unit for p, heading in zip(passages(hits), headings, strict=True) for unit in units_of(p, heading, set())
