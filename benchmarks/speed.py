@@ -114,7 +114,7 @@ class Race:
                     parents=True, exist_ok=True
                 )
                 note.write_text(f"Gate {number} has the code {number * 7}.", encoding="utf-8")
-            (folder / "docs/.gitignore").write_text("*.log\n*.pyc\nbuild/\n/tmp\n")
+            (folder / "docs/.gitignore").write_text("".join(f"*.e{n}\nbuild{n}/\n" for n in range(60)))
             measure(RAG, "index", "docs", "--no-embed", "--index", ".rag", cwd=folder)
         variables = os.environ | {"RAG_INDEX": str(folder / ".rag")}
         return float(subprocess.check_output([sys.executable, "-c", TIME_CATCHING_UP], env=variables))

@@ -146,6 +146,7 @@ def test_each_file_is_indexed_once_however_it_is_reached(rag):
 @pytest.mark.parametrize("name", ["a b.md", "-x.md", "[bold]*?.md", "it's\"$(x)%.md", "new\nline.md", "caf\udce9.md"])
 def test_any_file_name_works(rag, name):
     write(f"d/{name}", "The gate code is 4417")
+    write("d/.gitignore", "*.log\n[z-a]\n[[:foo:]]x\n\\")
     assert rag("index", "d", "--json").json["added"] == 1
     assert rag("index", "d", "--json").json["unchanged"] == 1
     [hit] = rag("search", "gate", "--in", f"d/{name}", "--json").json["hits"]

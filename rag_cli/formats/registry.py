@@ -3,9 +3,9 @@
 Another package adds a format with an entry point in the group `rag_cli.formats` that names a `Format`.
 """
 
+import os
 from dataclasses import dataclass
 from functools import cache
-from pathlib import PurePath
 
 from rag_cli.errors import RagError
 
@@ -81,7 +81,7 @@ UNKNOWN = _format("unknown", "", _ANY, _TEXT, is_text=True)
 
 def format_of(name: str) -> Format:
     """The format that a file's suffix stands for. `UNKNOWN` goes by the file's first bytes."""
-    return _by_suffix().get(PurePath(name).suffix.lower(), UNKNOWN)
+    return _by_suffix().get(os.path.splitext(name)[1].lower(), UNKNOWN)  # noqa: PTH122 - a Path is slow to make
 
 
 @cache

@@ -7,11 +7,10 @@ from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-
 from rag_cli.errors import RagError, UnreadableError
 from rag_cli.formats.source import decode
 from rag_cli.ingest.drives import MISSING
+from rag_cli.ingest.patterns import Patterns
 from rag_cli.settings import AddOptions
 from rag_cli.store.catalog import FILE as CATALOG
 
@@ -25,7 +24,7 @@ _WINDOWS_HIDDEN = 0x2
 _WINDOWS_PLACEHOLDER = 0x1000 | 0x40000 | 0x400000  # offline, recall on open, recall on data access
 _MACOS_DATALESS = 0x40000000
 
-Rules = tuple[tuple[str, GitIgnoreSpec], ...]
+Rules = tuple[Patterns, ...]
 
 
 class Found(NamedTuple):
@@ -52,11 +51,11 @@ class Walker:
     ) -> None:
         self._root, self._options, self._fences, self._top = root, options, fences, _slashed(root)
         # Patterns on the command line ignore case, as `--include '*.pdf'` is meant to take `A.PDF`.
-        self._include = _spec([pattern.lower() for pattern in options.include])
+        self._include = Patterns(self._top, options.include, any_case=True) if options.include else None
         self._excludes = [
-            (base := _slashed(folder), _sparing(self._top[len(base) :].lower(), [each.lower() for each in patterns]))
-            for folder, patterns in (*above, (root, options.exclude))
-            if patterns
+            Patterns(_slashed(folder), lines, root=self._top, any_case=True)
+            for folder, lines in (*above, (root, options.exclude))
+            if lines
         ]
 
     def walk(self, only: Collection[Path] | None = None) -> Iterator[Found]:
@@ -78,7 +77,7 @@ class Walker:
             if folder in seen or (folder != self._root and self._is_generated(entries)):
                 continue
             seen.add(folder)
-            rules += tuple((shown, _spec(lines)) for lines in self._ignore_files(folder, entries))
+            rules += tuple(Patterns(shown, lines) for lines in self._ignore_files(folder, entries))
             for name, entry in sorted(entries.items()):
                 path = folder / name
                 if only is not None and not (path in on_the_way or lies_under(path, only)):
@@ -107,12 +106,14 @@ class Walker:
             return False
         if options.ignore and is_folder and entry.name in DEPENDENCY_FOLDERS:
             return False
-        if any(spec.match_file(place[len(base) :].lower()) for base, spec in self._excludes):
+        if any(patterns.verdict(place) for patterns in self._excludes):
             return False
-        if options.include and not is_folder and not self._include.match_file(place[len(self._top) :].lower()):
+        if self._include and not is_folder and not self._include.verdict(place):
             return False
-        verdicts = (spec.check_file(place[len(base) :]).include for base, spec in reversed(rules))
-        return not next((verdict for verdict in verdicts if verdict is not None), False)
+        for patterns in reversed(rules):
+            if (verdict := patterns.verdict(place)) is not None:
+                return not verdict
+        return True
 
     def _is_generated(self, names: Collection[str]) -> bool:
         is_index = CATALOG in names and "writer.lock" in names
@@ -127,7 +128,7 @@ class Walker:
         parents = self._root.parents
         top = next((n for n, folder in enumerate((self._root, *parents)) if os.path.lexists(folder / ".git")), 0)
         return tuple(
-            (base := _slashed(folder), _sparing(self._top[len(base) :], lines))
+            Patterns(_slashed(folder), lines, root=self._top)
             for n, folder in reversed(list(enumerate(parents)))
             for lines in self._ignore_files(folder, IGNORE_FILES if n < top else [OWN_IGNORE_FILE])
         )
@@ -135,13 +136,6 @@ class Walker:
 
 def _slashed(folder: Path) -> str:
     return folder.as_posix().rstrip("/") + "/"
-
-
-def _sparing(root: str, patterns: list[str]) -> GitIgnoreSpec:
-    """Without the patterns that would leave out the whole root, which the user has asked for by name."""
-    if root and _spec(patterns).match_file(root):
-        patterns = [pattern for pattern in patterns if not _spec([pattern]).match_file(root)]
-    return _spec(patterns)
 
 
 def _leads_to_folder(link: Path) -> bool:
@@ -154,17 +148,6 @@ def _lines(file: Path) -> list[str]:
         return decode(file.read_bytes()).split("\n")
     except UnreadableError as error:  # Going on would index what the user meant to keep out.
         raise RagError(f"The ignore file {file} {error}") from None
-
-
-def _spec(patterns: list[str]) -> GitIgnoreSpec:
-    def is_valid(pattern: str) -> bool:  # Git passes over a malformed line too.
-        try:
-            GitIgnoreSpec.from_lines([pattern])
-        except ValueError:
-            return False
-        return True
-
-    return GitIgnoreSpec.from_lines(filter(is_valid, patterns))
 
 
 def _is_hidden(entry: os.DirEntry[str]) -> bool:
