@@ -1,4 +1,4 @@
-"""Results as the JSON that scripts rely on. Keys may be added here, but never renamed or removed."""
+"""Results as the JSON that scripts rely on. To rename or remove a key needs a step in CHANGELOG.md."""
 
 from collections.abc import Callable
 from dataclasses import asdict
