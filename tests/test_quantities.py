@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rag_cli.verify.meaning import measure_of
-from rag_cli.verify.quantities import quantities_in
+from rag_cli.text.quantities import quantities_in
+from rag_cli.text.units import measure_of
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from rag_cli.search.question import Question
 from rag_cli.search.versions import Versions
 from rag_cli.text.names import names_in
 from rag_cli.text.negation import disagree
+from rag_cli.text.quantities import quantities_in
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.verify.cite import Citations
-from rag_cli.verify.quantities import quantities_in
 
 ALIKE = 0.6
 """The share of words, figures and names aside, that two sentences must have in common."""

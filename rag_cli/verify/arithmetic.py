@@ -7,9 +7,9 @@ from itertools import combinations, permutations
 
 from rag_cli.records import Evidence
 from rag_cli.text.names import years_in
+from rag_cli.text.quantities import SCALES, Quantity, quantities_in
 from rag_cli.text.terms import terms
-from rag_cli.verify.meaning import measure_of
-from rag_cli.verify.quantities import SCALES, Quantity, quantities_in
+from rag_cli.text.units import measure_of
 
 MOST_OPERANDS = 10
 _DOWN = re.compile(

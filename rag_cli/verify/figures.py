@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from rag_cli.records import Evidence
 from rag_cli.text.names import years_in
+from rag_cli.text.quantities import Quantity, quantities_in
 from rag_cli.text.terms import content_terms, fold
 from rag_cli.verify.arithmetic import Stated, Working, computed, converted, same_size, same_unit
-from rag_cli.verify.quantities import Quantity, quantities_in
 
 _TABLE_SCALE = re.compile(
     r"(?:\bin |\(|[$€£¥] ?)(thousand|million|billion)s\b|[$€£¥(]['’]?(000)s?\b(?!,)", re.IGNORECASE

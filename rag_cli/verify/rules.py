@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from rag_cli.records import Evidence
 from rag_cli.search.evidence import units_of
 from rag_cli.text.language import language_of
+from rag_cli.text.quantities import quantities_in
 from rag_cli.verify.arithmetic import Working
 from rag_cli.verify.figures import Fault, Figures, clauses, stated_in
 from rag_cli.verify.names import IDENTIFIER, code_fault, identifier_fault, name_fault
-from rag_cli.verify.quantities import quantities_in
 
 LONGEST_CLAIM = 3000
 """In characters. Each figure and name of a sentence is compared with each of the sources', so there is a limit."""

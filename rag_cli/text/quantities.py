@@ -12,9 +12,10 @@ from typing import Literal
 
 from text_to_num import Token, find_numbers  # type: ignore[import-untyped]
 
+from rag_cli.text.dates import Moment, moments_of
 from rag_cli.text.language import language_of
 from rag_cli.text.terms import UNSPACED, is_function_word, is_unspaced, terms
-from rag_cli.verify.meaning import LANGUAGES, Measure, Moment, measure_of, moments_of
+from rag_cli.text.units import LANGUAGES, Measure, measure_of
 
 SCALES = {
     word: 10.0**power

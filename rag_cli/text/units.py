@@ -1,9 +1,9 @@
-"""What a unit, a date or a clock time means. pint and dateparser are slow to load, so each loads on first use."""
+"""What a unit means. pint is slow to load, so it loads on first use."""
 
 import re
 from functools import cache, lru_cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from pint import UnitRegistry
@@ -16,9 +16,6 @@ _NOT_UNITS = ("point", "hand", "link", "chain", "pica", "stere", "drop", "shot",
 _SPELLINGS = {"c": "degC", "f": "degF", "celsius": "degC", "fahrenheit": "degF", "wk": "week", "wks": "week"}
 _SPELLINGS |= {"公里": "km", "千米": "km", "米": "m", "公斤": "kg", "千克": "kg", "克": "g", "毫克": "mg", "gramm": "g"}
 _SPELLINGS |= {"milligramm": "mg", "kilogramm": "kg", "kb": "kB", "mb": "MB", "gb": "GB", "tb": "TB"}
-
-Moment = tuple[int | None, ...]
-"""Year, month and day, with None for what is not said; or hour and minute."""
 
 
 class Measure(NamedTuple):
@@ -47,25 +44,6 @@ def measure_of(word: str) -> Measure | None:
     return None
 
 
-@lru_cache(maxsize=4096)
-def moments_of(text: str, *, clock: bool) -> frozenset[Moment]:
-    """Every reading: "3/4/2024" is in March or April, and "2:30" is by day or by night."""
-    if clock:
-        text = {"noon": "12 pm", "midnight": "12 am"}.get(text.lower(), text.lower())
-        hour, minute, *_ = map(int, [*re.findall(r"\d+", text), "0"])
-        half = re.search(r"([ap])\.?m", text)
-        is_exact = hour > 12 or text.startswith("0") or "uhr" in text
-        hours = [hour % 12 + 12 * (half[1] == "p")] if half else [hour] if is_exact else [hour, hour + 12]
-        return frozenset((hour % 24, minute) for hour in hours)
-    orders = ["YMD"] if re.match(r"\d{4}|\d+ ?月", text) else ["DMY"] if re.match(r"\d+\.", text) else ["DMY", "MDY"]
-    found = (_date_parser(order).get_date_data(text) for order in orders)
-    return frozenset(
-        tuple(getattr(date.date_obj, part) if part in date.parts else None for part in ("year", "month", "day"))
-        for date in found
-        if date.date_obj
-    )
-
-
 @cache
 def _registry() -> "UnitRegistry[float]":
     from pint import UnitRegistry
@@ -89,9 +67,3 @@ def _spellings() -> dict[str, str]:
         if len(word) > 2 or not word.isascii()
     }
     return durations | _SPELLINGS
-
-
-@cache
-def _date_parser(order: str) -> Any:
-    settings = {"DATE_ORDER": order, "PARSERS": ["absolute-time"]}
-    return import_module("dateparser").DateDataParser(languages=["en", "de", "fr", "es", "zh"], settings=settings)
