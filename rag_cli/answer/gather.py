@@ -18,7 +18,7 @@ from rag_cli.search.scope import allowed_documents
 from rag_cli.search.versions import Versions, by_age
 from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
-from rag_cli.text.names import years_in
+from rag_cli.text.dates import years_in
 from rag_cli.text.terms import content_terms, terms
 
 RERANKED = 16

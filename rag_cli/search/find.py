@@ -19,7 +19,7 @@ from rag_cli.settings import SearchOptions
 from rag_cli.store.keyword_files import name_of
 from rag_cli.store.rows import Document, StoredChunk
 from rag_cli.store.store import View
-from rag_cli.text.names import PERIOD
+from rag_cli.text.dates import PERIOD
 from rag_cli.text.terms import UNSPACED, WORD, fold, terms, words
 
 DEPTH = 100

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from rag_cli.errors import RagError
 from rag_cli.records import Evidence
-from rag_cli.text.names import names_in, years_in
+from rag_cli.text.dates import years_in
+from rag_cli.text.names import names_in
 from rag_cli.text.visible import clean
 
 MAX_CHARACTERS = 4000

@@ -20,7 +20,7 @@ from rag_cli.search.question import Age, Question
 from rag_cli.store.keyword_files import name_of
 from rag_cli.store.rows import Document, StoredChunk
 from rag_cli.store.store import View
-from rag_cli.text.names import parts_of_year, years_in
+from rag_cli.text.dates import parts_of_year, years_in
 from rag_cli.text.terms import content_terms, fold, terms
 
 LEADING = 3

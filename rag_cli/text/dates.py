@@ -5,8 +5,25 @@ from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
+_YEAR = re.compile(r"(?<![\d$€£])(?<!\d[.,])((?:1[6-9]|20)\d\d)(?![\d%]|[.,]\d)|\b[FC]Y ?'?(\d\d)(?!\d)")
+PERIOD = re.compile(r"(?:[FC]Y)?\d{2,4}(?:[QH][1-4])?|[QH][1-4](?:[FC]Y)?\d*|[FC]Y", re.IGNORECASE)
+
 Moment = tuple[int | None, ...]
 """Year, month and day, with None for what is not said; or hour and minute."""
+
+
+def years_in(text: str) -> list[int]:
+    return sorted({int(match[1] or "20" + match[2]) for match in _YEAR.finditer(text)})
+
+
+def parts_of_year(text: str) -> set[str]:
+    """Quarters and halves, as "q2" and "h1"."""
+    spelled = re.findall(r"\b(first|second|third|fourth) (?:\w+ )?(q)uarter", text.lower())
+    ordinals = ["first", "second", "third", "fourth"]
+    return {
+        *re.findall(r"(?<![a-z])[qh][1-4](?!\d)", text.lower()),
+        *(f"q{ordinals.index(n) + 1}" for n, _ in spelled),
+    }
 
 
 @lru_cache(maxsize=4096)

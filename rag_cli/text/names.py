@@ -1,26 +1,11 @@
-"""Names and years in a text. A name is known by its capitals, so one typed in lower case is missed."""
+"""Names in a text. A name is known by its capitals, so one typed in lower case is missed."""
 
 import re
 
+from rag_cli.text.dates import PERIOD
 from rag_cli.text.terms import WORD, is_function_word
 
-_YEAR = re.compile(r"(?<![\d$€£])(?<!\d[.,])((?:1[6-9]|20)\d\d)(?![\d%]|[.,]\d)|\b[FC]Y ?'?(\d\d)(?!\d)")
-PERIOD = re.compile(r"(?:[FC]Y)?\d{2,4}(?:[QH][1-4])?|[QH][1-4](?:[FC]Y)?\d*|[FC]Y", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"['’]s$")
-
-
-def years_in(text: str) -> list[int]:
-    return sorted({int(match[1] or "20" + match[2]) for match in _YEAR.finditer(text)})
-
-
-def parts_of_year(text: str) -> set[str]:
-    """Quarters and halves, as "q2" and "h1"."""
-    spelled = re.findall(r"\b(first|second|third|fourth) (?:\w+ )?(q)uarter", text.lower())
-    ordinals = ["first", "second", "third", "fourth"]
-    return {
-        *re.findall(r"(?<![a-z])[qh][1-4](?!\d)", text.lower()),
-        *(f"q{ordinals.index(n) + 1}" for n, _ in spelled),
-    }
 
 
 def names_in(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations, permutations
 
 from rag_cli.records import Evidence
-from rag_cli.text.names import years_in
+from rag_cli.text.dates import years_in
 from rag_cli.text.quantities import SCALES, Quantity, quantities_in
 from rag_cli.text.terms import terms
 from rag_cli.text.units import measure_of

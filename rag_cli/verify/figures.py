@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from rag_cli.records import Evidence
-from rag_cli.text.names import years_in
+from rag_cli.text.dates import years_in
 from rag_cli.text.quantities import Quantity, quantities_in
 from rag_cli.text.terms import content_terms, fold
 from rag_cli.verify.arithmetic import Stated, Working, computed, converted, same_size, same_unit

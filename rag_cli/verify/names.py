@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from rag_cli.records import Evidence
-from rag_cli.text.names import PERIOD, names_in
+from rag_cli.text.dates import PERIOD
+from rag_cli.text.names import names_in
 from rag_cli.text.runs import shared_start
 from rag_cli.text.terms import fold, is_function_word, terms, words
 from rag_cli.verify.figures import Fault
