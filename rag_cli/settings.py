@@ -30,6 +30,7 @@ class Settings:
     embedder: str | None = None
     reranker: str | None = None
     reader: str | None = None
+    checker: str | None = None
     profile: ProfileName = "auto"
     """How far the generator is trusted. `auto` goes by its size, and takes a server's model for a large one."""
     adapter: Path | None = None
@@ -64,7 +65,7 @@ class Settings:
                 raise RagError(f"The setting {name} is empty. Name a folder, or leave it out.")
             if path is not None:
                 object.__setattr__(self, name, as_path(path))
-        for name in ("model", "embedder", "reranker", "reader"):
+        for name in ("model", "embedder", "reranker", "reader", "checker"):
             if isinstance(path := getattr(self, name), os.PathLike):
                 object.__setattr__(self, name, os.fspath(path))
         if not isinstance(self.update, bool):

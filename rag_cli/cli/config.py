@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 app = o.group("Show and change the settings. A flag comes first, then a RAG_ variable, then config.toml.")
 
 Key = Annotated[str, Argument(metavar="KEY", help="A setting, as `rag config list` names it.")]
-MODELS = ("model", "embedder", "reranker", "reader")
+MODELS = ("model", "embedder", "reranker", "reader", "checker")
 _SECRETS = re.compile(
     r"(?<=://)([^/:@]*:).*(?=@)|(?<=://)[^/:@]+(?=@)|((?:key|token|secret|password|sig)=).*?(?=&\w+=|$)", re.IGNORECASE
 )

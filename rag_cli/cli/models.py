@@ -43,7 +43,7 @@ def list_models(as_json: o.Json = False) -> None:
 def pull(
     name: Annotated[str | None, Argument(help="One model. Default: the best that can be had for each role.")] = None,
     role: Annotated[
-        Literal["generator", "embedder", "reranker", "reader"] | None,
+        Literal["generator", "embedder", "reranker", "reader", "checker"] | None,
         Option(help="What NAME is for. Default: guessed from its name."),
     ] = None,
     as_json: o.Json = False,

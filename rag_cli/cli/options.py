@@ -48,6 +48,7 @@ Model = Annotated[
 Embedder = Annotated[str | None, Option(metavar="NAME", help="A sentence-transformers model or folder.")]
 Reranker = Annotated[str | None, Option(metavar="NAME", help="A cross-encoder model or folder.")]
 Reader = Annotated[str | None, Option(metavar="NAME", help="The reader: a FLAN-T5 model or folder.")]
+Checker = Annotated[str | None, Option(metavar="NAME", help="The checker: an entailment (NLI) model or folder.")]
 Adapter = Annotated[Path | None, Option(metavar="DIR", help="An adapter that `rag train` made.")]
 GpuLayers = Annotated[
     int | None, Option(min=-1, metavar="N", help="Layers on the GPU. Default: all, where the build has one.")
@@ -62,6 +63,7 @@ def model_flags(
     adapter: Adapter = None,
     reranker: Reranker = None,
     reader: Reader = None,
+    checker: Checker = None,
     profile: Annotated[
         Literal["auto", "small", "full"] | None,
         Option(help="How far the generator is trusted. Default: auto, which goes by its size."),

@@ -53,11 +53,13 @@ def _load(index: Path | None, models: "Models") -> None:
 
     models.warm_generator()
     models.warm_reader()
+    models.warm_checker()
     models.reranker()
     with suppress(NoIndexError), Index.open(index, settings=models.settings) as opened, opened.stages() as (view, _):
         if view.has_vectors:
             models.index_embedder(*view.catalog.embedder)
     models.reader()
+    models.checker()
     models.generator()
 
 

@@ -22,16 +22,21 @@ from rag_cli.settings import as_path
 
 log = logging.getLogger(__name__)
 
-Role = Literal["generator", "embedder", "reranker", "reader"]
+Role = Literal["generator", "embedder", "reranker", "reader", "checker"]
 ROLES: tuple[Role, ...] = get_args(Role)
 CHOICES: dict[Role, tuple[str, ...]] = {
     "generator": (QWEN, "HuggingFaceTB/SmolLM2-360M-Instruct"),
     "embedder": ("MongoDB/mdbr-leaf-ir", "sentence-transformers/all-MiniLM-L6-v2"),
     "reranker": ("cross-encoder/ms-marco-MiniLM-L6-v2",),
     "reader": ("google/flan-t5-base",),
+    "checker": ("cross-encoder/nli-deberta-v3-base",),
 }
 FLAGS: dict[Role, str] = {role: f"--{role}" for role in ROLES} | {"generator": "--model"}
-PREPARED_BY: dict[Role, str] = dict.fromkeys(ROLES, "export") | {"generator": "convert", "reader": "export_t5"}
+PREPARED_BY: dict[Role, str] = dict.fromkeys(ROLES, "export") | {
+    "generator": "convert",
+    "reader": "export_t5",
+    "checker": "export_checker",
+}
 ASIDE = logging.DEBUG + 5
 """The level of notices that are shown on a terminal only."""
 
@@ -47,6 +52,11 @@ def canonical(name: str) -> str:
 
 def guess_role(name: str) -> Role:
     """By the words that publishers put in their models' names."""
+    # An embedder may be named for the NLI data that it learned from.
+    if re.search(r"(?<![a-z])[amsx]?nli(?![a-z])|entail", name, re.IGNORECASE) and not re.search(
+        r"embed|sentence-transformers|\.gguf$", name, re.IGNORECASE
+    ):
+        return "checker"
     if re.search("rerank|cross-encoder", name, re.IGNORECASE):
         return "reranker"
     if re.search("flan-t5", name, re.IGNORECASE) and not name.lower().endswith(".gguf"):

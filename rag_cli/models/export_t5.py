@@ -9,45 +9,14 @@ import json
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
 
-CONTRIB = "com.microsoft"
-LARGEST_WEIGHT = 63
-"""Without VNNI, products of full-range weights overflow."""
+from rag_cli.models.graph import CONTRIB, Graph
 
 
-class Graph:
-    """One of T5's two stacks. Each method adds nodes, and gives the name of their result."""
-
-    def __init__(self, stack: str, config: dict[str, Any], weights: dict[str, Any]) -> None:
-        self.stack, self.config, self.weights = stack, config, weights
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-
-    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        self.nodes.append(helper.make_node(kind, names, [name := f"n{len(self.nodes)}"], **attributes))
-        return name
-
-    def constant(self, value: Any) -> str:
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name := f"c{len(self.constants)}"))
-        return name
-
-    def linear(self, x: str, *names: str) -> list[str]:
-        """x times each of the matrices."""
-        size = self.op("Add", self.op("ReduceMax", self.op("Abs", x), axes=[-1]), np.float32(1e-9))
-        scaled, results = self.op("Div", x, size), []
-        for name in names:
-            matrix = self.weights[f"{name}.weight"].T
-            scales = np.abs(matrix).max(axis=0) / LARGEST_WEIGHT + np.float32(1e-12)
-            rounded = np.rint(matrix / scales).astype(np.int8)
-            product = self.op("DynamicQuantizeMatMul", scaled, rounded, scales, domain=CONTRIB)
-            results.append(self.op("Mul", product, size))
-        return results
+class Stack(Graph):
+    """One of T5's two stacks."""
 
     def norm(self, x: str, name: str) -> str:
         weight, epsilon = self.weights[f"{name}.weight"], self.config.get("layer_norm_epsilon", 1e-6)
@@ -96,15 +65,6 @@ class Graph:
             x = self.op("Add", x, self.linear(hidden, f"{name}.wo")[0])
         return self.norm(x, f"{self.stack}.final_layer_norm")
 
-    def save(self, out: Path, inputs: list[str], outputs: dict[str, str]) -> None:
-        self.nodes += [helper.make_node("Identity", [node], [name]) for name, node in outputs.items()]
-        ends = [[helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in end] for end in (inputs, outputs)]
-        graph = helper.make_graph(self.nodes, self.stack, ends[0], ends[1], self.constants)
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(CONTRIB, 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        # Weights beside the graph are mapped, which loads faster than parsing them.
-        onnx.save(model, out / f"{self.stack}.onnx", save_as_external_data=True, location=f"{self.stack}.data")
-
 
 def export(source: Path, out: Path) -> None:
     """The encoder gives each decoder layer's keys and values, so that they are computed once a text."""
@@ -117,7 +77,7 @@ def export(source: Path, out: Path) -> None:
     if (config.get("model_type"), config.get("feed_forward_proj")) != ("t5", "gated-gelu") or not weights:
         sys.exit("it is no FLAN-T5 model with safetensors weights")
     depth = config.get("num_decoder_layers") or config["num_layers"]
-    encoder, decoder = Graph("encoder", config, weights), Graph("decoder", config, weights)
+    encoder, decoder = Stack("encoder", config, weights), Stack("decoder", config, weights)
     names = [f"decoder.block.{n}.layer.1.EncDecAttention.{part}" for n in range(depth) for part in "kv"]
     projected = encoder.linear(encoder.layers(config["num_layers"]), *names)
     memory = {

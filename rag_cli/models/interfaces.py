@@ -1,4 +1,4 @@
-"""What the other stages need of an embedder, a reranker, a reader and a generator."""
+"""What the other stages need of an embedder, a reranker, a reader, a checker and a generator."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -92,6 +92,18 @@ class Reader(Protocol):
         """A question that these words of the text answer."""
 
     def continuity(self, question: str, answer: str, turn: str) -> Continuity: ...
+
+    def close(self) -> None: ...
+
+
+class Checker(Protocol):
+    """An entailment model: says whether a claim follows from a text, or goes against it."""
+
+    def knows(self, text: str) -> bool:
+        """Whether it can read the text's script and language."""
+
+    def entailment(self, premise: str, claim: str) -> Entailment:
+        """The end of a long premise is not read. A claim that leaves no room for one gets neither yes nor no."""
 
     def close(self) -> None: ...
 

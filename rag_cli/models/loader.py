@@ -13,7 +13,7 @@ from rag_cli.models import damage
 from rag_cli.models.adapter import WORDS, Adapter
 from rag_cli.models.cache import CHOICES, ModelCache, Role, canonical
 from rag_cli.models.first_run import announce, fitting_first
-from rag_cli.models.interfaces import Embedder, Generator, Reader, Reranker, TokenLimit
+from rag_cli.models.interfaces import Checker, Embedder, Generator, Reader, Reranker, TokenLimit
 from rag_cli.settings import Settings
 
 if TYPE_CHECKING:
@@ -89,6 +89,10 @@ class Models:
     def reader_name(self) -> str:
         return self.cache.choose("reader", self.settings.reader)
 
+    @cached_property
+    def checker_name(self) -> str:
+        return self.cache.choose("checker", self.settings.checker)
+
     def choose_embedder(self, named: str | None) -> str:
         """The embedder for a new index, ready to run."""
         name = self.cache.choose("embedder", named)
@@ -141,6 +145,10 @@ class Models:
         reader: Reader = self._start("reader", self.reader_name, self._open_reader).result()
         return reader
 
+    def checker(self) -> Checker:
+        checker: Checker = self._start("checker", self.checker_name, self._open_checker).result()
+        return checker
+
     def generator(self) -> Generator:
         if self.settings.server:
             return self._server
@@ -150,6 +158,10 @@ class Models:
     def warm_reader(self) -> None:
         """Begin to load the reader, while the caller searches."""
         self._start("reader", self.reader_name, self._open_reader)
+
+    def warm_checker(self) -> None:
+        """Begin to load the checker, while the caller searches."""
+        self._start("checker", self.checker_name, self._open_checker)
 
     def warm_generator(self) -> None:
         """Begin to load the generator, while the caller searches."""
@@ -181,6 +193,11 @@ class Models:
         from rag_cli.models.reader import open_reader
 
         return open_reader(folder, threads=self.settings.cores)
+
+    def _open_checker(self, folder: Path) -> Checker:
+        from rag_cli.models.checker import open_checker
+
+        return open_checker(folder, threads=self.settings.cores)
 
     def _open_generator(self, path: Path) -> Generator:
         from rag_cli.models.engine import Engine, LoadError

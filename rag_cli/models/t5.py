@@ -1,6 +1,5 @@
 """Runs a T5 model that export_t5.py has compiled: a text in, the probabilities of the reply's tokens out."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_cli.models.logits import log_softmax
+from rag_cli.models.session import PACK_AFTER, open_session
 
 START, END, UNKNOWN = 0, 1, 2
-PACK_AFTER = 16
-"""Texts. Packing the weights for the processor takes as long as it saves on about so many, and changes no result."""
 Encoded = dict[str, NDArray[np.float32]]
 
 
@@ -31,17 +29,8 @@ class T5:
         self._memory = [output.name for output in self._stacks["encoder"].get_outputs()]
 
     def _open(self, *, packed: bool) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.enable_mem_pattern, options.log_severity_level = self._threads, False, 4
-        options.add_session_config_entry("session.disable_prepacking", str(int(not packed)))
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # The cores are llama.cpp's next.
         for stack in ("encoder", "decoder"):
-            file = self._folder / f"{stack}.onnx"
-            self._stacks[stack] = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+            self._stacks[stack] = open_session(self._folder / f"{stack}.onnx", self._threads, packed=packed)
 
     def tokenize(self, text: str) -> list[int]:
         """A `</s>` in a document becomes an unknown word, and not the end of the text."""

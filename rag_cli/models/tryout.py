@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rag_cli.models.checker import open_checker
 from rag_cli.models.encoders import open_encoder
 from rag_cli.models.reader import open_reader
 
@@ -24,6 +25,8 @@ def output_of(role: str, path: Path) -> object:
             return 0 if engine.has_encoder else engine.evaluate([Slot(engine.tokenize(TEXT)[0], 0, wanted=True)])
     if role == "reader":
         return open_reader(path, threads=1).relevance(TEXT, TEXT)
+    if role == "checker":
+        return open_checker(path, threads=1).entailment(TEXT, TEXT)
     with closing(open_encoder(path, threads=1)) as encoder:
         return encoder.embed([TEXT]) if role == "embedder" else encoder.score(TEXT, [TEXT])
 
