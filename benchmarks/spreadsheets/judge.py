@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from rag_cli.tables.dates import read_date
+from rag_cli.text.dates import read_date
 
 NUMBER = r"\d+(?:[.,]\d+)*"
 

@@ -9,7 +9,8 @@ from rag_cli.search.question import Question
 from rag_cli.store.keyword_files import name_of
 from rag_cli.store.rows import Document
 from rag_cli.store.store import View
-from rag_cli.text.dates import parts_of_year, years_in
+from rag_cli.text.dates import years_in
+from rag_cli.text.periods import parts_of_year
 from rag_cli.text.terms import fold, terms, words
 
 LISTED = 5

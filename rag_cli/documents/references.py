@@ -1,10 +1,12 @@
 """Parses the files, numbered places and dates that a question names. Whether the index has them is another matter."""
 
-import calendar
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from rag_cli.formats.registry import BUILT_IN
+from rag_cli.text.dates import YEAR, dates_in
+from rag_cli.text.numbers import CURRENCY
 
 Span = tuple[int, int]
 
@@ -32,26 +34,13 @@ _PLACE = re.compile(
     rf"(?:(?: ?[-–] ?| to | through | and )(?P<last>\d{{1,4}}(?:\.\d{{1,3}})*))?(?![\w'’]|[.,]\d)",
     re.IGNORECASE,
 )
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
-_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + "|sept"
-_DAY, _YEAR = r"[0-3]?\d(?!\d)", r"(?:19|20)\d\d"
-_DATE = re.compile(
-    rf"(?<![\w.#$£€/-])(?:(?P<iso>{_YEAR}-[01]\d(?:-[0-3]\d)?)"
-    rf"|(?:(?P<before>{_DAY})(?:st|nd|rd|th)?(?: of)? )?(?P<month>{_MONTH})\b"
-    rf"(?:\.? (?P<after>{_DAY})(?:st|nd|rd|th)?)?(?:,?(?: of)? (?P<year>{_YEAR}))?"
-    rf"|(?P<alone>{_YEAR}))(?![\w-])",
-    re.IGNORECASE,
-)
 
 
 def references_in(text: str) -> list[Reference]:
     """In reading order. None overlaps another."""
     files = (match for match in _FILE.finditer(text) if match["suffix"].lower() in _SUFFIXES)
     found = [Reference("file", match.span(), match[0].lstrip("(")) for match in files]
-    for one in (*map(_place, _PLACE.finditer(text)), *filter(None, map(_date, _DATE.finditer(text)))):
+    for one in (*map(_place, _PLACE.finditer(text)), *_dates(text)):
         if not any(start < one.span[1] and one.span[0] < end for _, (start, end), *_ in found):
             found.append(one)
     return sorted(found, key=lambda reference: reference.span)
@@ -72,23 +61,18 @@ def _place(match: re.Match[str]) -> Reference:
     )
 
 
-def _date(match: re.Match[str]) -> Reference | None:
-    if not (name := match["month"]):
-        return Reference("date", match.span(), match["iso"] or match["alone"])
-    day = match["before"] or match["after"]
-    is_word = name.lower() in ("may", "mar", "jan", "sep", "dec") and not (day or match["year"])
-    if is_word and (name != "May" or not match.start()):  # "May I…", "what may happen", or a person called Jan.
-        return None
-    month = [month[:3] for month in _MONTHS].index(name[:3].lower()) + 1
-    return Reference("date", match.span(), f"{match['year'] or '????'}-{month:02}" + (f"-{int(day):02}" if day else ""))
+def _dates(text: str) -> Iterator[Reference]:
+    """Years come last, so that one inside a date gives way to it. 01/02/2024 could be in either month."""
+    found = [(span, days[0].iso) for span, days in dates_in(text, casual=True) if len(days) == 1]
+    for (start, end), value in found + [(year.span(), year[0]) for year in re.finditer(YEAR, text)]:
+        written = text[start:end]
+        # "May I…", "what may happen", or a person called Jan.
+        is_word = written.lower() in ("may", "mar", "jan", "sep", "dec") and (written != "May" or not start)
+        is_inside = re.match(rf"[\w.#/{CURRENCY}-]", text[start - 1 : start]) or re.match(r"[\w-]", text[end : end + 1])
+        if not (is_word or is_inside):
+            yield Reference("date", (start, end), value)
 
 
 def falls_in(date: str, period: str) -> bool:
     """Both are in ISO form. A date that is less exact than the period is not known to fall in it."""
     return len(date) >= len(period) and all(wanted in ("?", own) for wanted, own in zip(period, date, strict=False))
-
-
-def spelled(period: str) -> str:
-    year, month, day, *_ = [*period.split("-"), "", ""]
-    name = calendar.month_name[int(month)] if month and int(month) <= len(_MONTHS) else month
-    return " ".join(filter(None, [day.lstrip("0"), name, year.strip("?")]))

@@ -13,7 +13,7 @@ from typing import get_args
 from rag_cli.blocks import QUOTED, Block
 from rag_cli.documents.naming import documents_called, files_called
 from rag_cli.documents.places import Blocks, blocks_where, numbered, titled
-from rag_cli.documents.references import PAGES, Reference, Span, falls_in, references_in, spelled
+from rag_cli.documents.references import PAGES, Reference, Span, falls_in, references_in
 from rag_cli.documents.wording import Wording, wording_of
 from rag_cli.search.acronyms import in_own_terms
 from rag_cli.search.identity import named_documents
@@ -22,6 +22,7 @@ from rag_cli.search.question import Age, Focus, Question
 from rag_cli.search.scope import is_author
 from rag_cli.search.versions import chosen_by_age
 from rag_cli.store.store import View
+from rag_cli.text.dates import spelled
 from rag_cli.text.terms import content_terms, fold, terms
 
 COMPARED = 30

@@ -21,6 +21,7 @@ from rag_cli.errors import UnreadableError
 from rag_cli.formats import programs
 from rag_cli.formats.pdf.geometry import Phrase, Word
 from rag_cli.formats.source import Source
+from rag_cli.text.numbers import CURRENCY
 
 PAGE_SECONDS = 80
 """The longest that one run of Tesseract may take."""
@@ -188,7 +189,7 @@ def _numbers(element: ElementTree.Element, name: str) -> list[float]:
 
 def _is_speck(text: str, confidence: float) -> bool:
     """Whether a word is likely a border or dirt. Anything with a digit or a currency sign is kept."""
-    doubtful = confidence < _NOISE and len(text) <= 2 and not re.search(r"[\d$£€\u2e80-\uffff]", text)
+    doubtful = confidence < _NOISE and len(text) <= 2 and not re.search(rf"[\d{CURRENCY}\u2e80-\uffff]", text)
     return doubtful or not text.strip("_|")
 
 
@@ -231,7 +232,7 @@ def _phrases(lines: list[_Line]) -> list[Phrase]:
             word = Word("$" if text == "§$" else text, (left + shift) * scale, (right + shift) * scale)
             gap = max(word.left - runs[-1][-1].right, runs[-1][-1].left - word.right) if runs else 0
             # A currency sign after a figure opens the next cell when it stands further off than a space.
-            if not runs or gap > (0.5 if word.text in "$£€" else 1.4) * size:
+            if not runs or gap > (0.5 if word.text in CURRENCY else 1.4) * size:
                 runs.append([])
             runs[-1].append(word)
         for run in runs:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import PurePath
 
 from rag_cli.blocks import Block, DateSource, Properties
 from rag_cli.formats.source import Reading
+from rag_cli.text.dates import date_of, recent_year_in
 from rag_cli.text.visible import block_text, clean
 
 MAX_VALUES = 1000
@@ -24,25 +24,6 @@ _FIELDS = {
     "tags": ("tags", "tag", "keywords", "categories", "category"),
     "aliases": ("aliases", "alias"),
 }
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
-_MONTH = rf"(?<![a-z])(?P<name>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\.?"
-_YEAR, _DAY = r"(?P<year>(?:19|20)\d\d)", r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_DATES = [
-    re.compile(rf"(?<!\d){pattern}(?!\d)", re.IGNORECASE)
-    for pattern in (
-        rf"{_YEAR}(?P<gap>[-_./ ])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
-        rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:\d{{4}}|\d{{6}})?",
-        rf"{_DAY}(?: of)?[-_. ]{{0,2}}{_MONTH}[-_, ]{{0,2}}{_YEAR}",
-        rf"{_MONTH}[-_ ]?{_DAY}[-_, ]{{1,2}}{_YEAR}",
-        rf"(?P<either>\d\d?)(?P<gap>[-_./])(?P<other>\d\d?)(?P=gap){_YEAR}",
-        rf"{_MONTH}[-_, ]{{0,2}}{_YEAR}",
-        rf"{_YEAR}[-_](?P<month>\d\d)(?![-_.]?\d)",
-    )
-]
-_LONE_YEAR = re.compile(r"(?<![\d#])(?:19[5-9]|20[0-3])\d(?!\d)")
 
 
 def stated(fields: Mapping[str, object]) -> Properties:
@@ -52,7 +33,7 @@ def stated(fields: Mapping[str, object]) -> Properties:
     def values(field: str, separators: str = ";") -> list[str]:
         return [text for name in _FIELDS[field] for text in _texts(lowered.get(name), separators)]
 
-    day = next(filter(None, (date_in(text) or _year_in(text) for text in values("date"))), "")
+    day = next(filter(None, (date_of(text) or recent_year_in(text) for text in values("date"))), "")
     return Properties(
         "".join(values("title", "\0")[:1]),
         day,
@@ -97,11 +78,11 @@ def _tidy(texts: Iterable[str]) -> tuple[str, ...]:
 def _likeliest_date(reading: Reading, name: str) -> tuple[str, DateSource]:
     """What the writer put in the name or the opening beats a program's stamp, which is often a template's."""
     stem = PurePath(name).stem
-    day = date_in(stem) or _year_in(stem)
+    day = date_of(stem) or recent_year_in(stem)
     opening = _dateline(reading.blocks)
     if opening != day and opening.startswith(day):
         return opening, "text"
-    saved = date_in(reading.saved)
+    saved = date_of(reading.saved)
     return (day, "name") if day else (saved, "properties" if saved else "")
 
 
@@ -112,24 +93,4 @@ def _dateline(blocks: list[Block]) -> str:
         for block in opening
         for line in block.text[:2000].split("\n")[:_OPENING_BLOCKS]
     )
-    return next(filter(None, (date_in(line) for line in lines if len(line.split()) <= _DATELINE_WORDS)), "")
-
-
-def date_in(text: str) -> str:
-    """A date that the text holds, in ISO form. 01/02/2024 gives only its year, since it could be either month."""
-    for match in (match for pattern in _DATES for match in pattern.finditer(text)):
-        parts = match.groupdict()
-        month, day = parts.get("month"), parts.get("day")
-        if name := parts.get("name"):
-            month = [month[:3] for month in _MONTHS].index(name[:3].lower()) + 1
-        elif "either" in parts:
-            month, day = sorted(map(int, (parts["either"], parts["other"])))
-            if month < day <= 12:
-                return parts["year"]
-        with suppress(ValueError):
-            return date(int(parts["year"]), int(month or 0), int(day or 1)).isoformat()[: 10 if day else 7]
-    return ""
-
-
-def _year_in(text: str) -> str:
-    return max(_LONE_YEAR.findall(text), default="")
+    return next(filter(None, (date_of(line) for line in lines if len(line.split()) <= _DATELINE_WORDS)), "")

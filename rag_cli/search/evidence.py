@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from rag_cli.blocks import Block, Table
 from rag_cli.records import Evidence, Passage
+from rag_cli.text.dates import NAMED_YEAR
 from rag_cli.text.sentences import sentence_spans
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.text.visible import block_text, visible
@@ -15,7 +16,6 @@ _POINTS_BACK = re.compile(
     r"^(?:\S+ ){0,4}?(?:he|she|they|it|its|his|her|their|this|these|those|such|the (?:latter|former))\b",
     re.IGNORECASE,
 )
-_YEAR = re.compile(r"(?:19|20)\d\d")
 _FOOTNOTE = re.compile(r"\(\w\)")
 _FIGURE = re.compile(r"[\W\d]*\d[\W\d]*|[-–—]+")
 
@@ -72,7 +72,7 @@ def _under_years(blocks: Iterable[Block]) -> Iterator[Block]:
 
 def _is_years(cells: Sequence[str]) -> bool:
     filled = list(filter(None, cells))
-    return len(filled) > 1 and not cells[0] and all(map(_YEAR.fullmatch, filled))
+    return len(filled) > 1 and not cells[0] and all(map(NAMED_YEAR.fullmatch, filled))
 
 
 def row_text(row: Block, asked: Set[str], group: str = "") -> str:

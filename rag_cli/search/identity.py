@@ -11,7 +11,8 @@ from rag_cli.search.question import Question
 from rag_cli.store.keyword_files import name_of
 from rag_cli.store.rows import Document
 from rag_cli.store.store import View
-from rag_cli.text.dates import PERIOD, parts_of_year, years_in
+from rag_cli.text.dates import PERIOD, years_in
+from rag_cli.text.periods import parts_of_year
 from rag_cli.text.terms import fold, is_function_word, terms, words
 
 MOST = 150

@@ -20,7 +20,8 @@ from rag_cli.search.question import Age, Question
 from rag_cli.store.keyword_files import name_of
 from rag_cli.store.rows import Document, StoredChunk
 from rag_cli.store.store import View
-from rag_cli.text.dates import parts_of_year, years_in
+from rag_cli.text.dates import MONTHS, without_dates, years_in
+from rag_cli.text.periods import parts_of_year
 from rag_cli.text.terms import content_terms, fold, terms
 
 LEADING = 3
@@ -30,12 +31,6 @@ ALIKE = 0.6
 """The share of their words, figures aside, that two passages must have in common."""
 COVERS = 0.75
 """Where the question speaks of age: how much of what one passage has of it the other must have."""
-_MONTH = r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|(?:sept?|nov|dec)(?:ember)?"
-_MONTH += "|oct(?:ober)?"
-_DATE = re.compile(
-    rf"(?:\b\d\d? ){{0,2}}(?:(?:{_MONTH}) (?:\d\d? )?)?(?<!\d)(?:19|20)\d\d(?:(?: ?\d\d){{1,2}})?(?!\d)"
-    rf"|\b(?:{_MONTH})\b"
-)
 _NUMBER = re.compile(r"(?:\b|(?<=[a-z]{3}))(?:v|ver|version|rev|revision|edition) ?(\d+(?: \d+)*)\b")
 _STAGES = {"old": -1, "archive": -1, "draft": -1, "new": 1, "revised": 1, "updated": 1, "final": 2}
 """Words in a file's name that mark a version, in their usual order."""
@@ -54,7 +49,7 @@ def by_age(
     view: View, question: Question, hits: list[Hit], named: Named, allowed: Collection[int] | None
 ) -> tuple[list[Hit], dict[Path, Versions]]:
     """The hits with the wanted version in place of the others. A question that names a period has chosen already."""
-    has_month = any(re.fullmatch(_MONTH, fold(name)) for name in question.names)
+    has_month = any(fold(name) in MONTHS for name in question.names)
     if question.years or question.sides or has_month or parts_of_year(question.text):
         return hits, {}
     found: dict[Path, Versions] = {}
@@ -153,7 +148,7 @@ def _plain(document: Document) -> str:
 
 @lru_cache(1024)
 def _family(document: Document) -> str:
-    rest = _NUMBER.sub(" ", _DATE.sub(" ", _plain(document)))
+    rest = _NUMBER.sub(" ", without_dates(_plain(document)))
     return " ".join(word for word in rest.split() if word not in _STAGES)
 
 

@@ -18,9 +18,10 @@ from rag_cli.tables.planner import Planner
 from rag_cli.tables.results import Computed, Unplaced
 from rag_cli.tables.scorer import probability, score, weights
 from rag_cli.tables.sources import Source, evidence_of, sources_of
-from rag_cli.tables.unpivot import IN_TEXT, scale_of
+from rag_cli.tables.unpivot import IN_TEXT
 from rag_cli.tables.values import value_conditions
 from rag_cli.tables.words import stems
+from rag_cli.text.numbers import stated_scale
 
 TRUSTED = 0.5
 """The probability of being right at which an answer is shown."""
@@ -159,7 +160,7 @@ def _computed(choice: Choice, catalog: Catalog) -> Computed:
     notes = [*plan.table.notes, *(note for column in plan.columns for note in column.notes)]
     notes += [condition.note for condition in plan.all_conditions if condition.note]
     is_amount = plan.operation not in ("change", "share", "ratio") and plan.aggregate != "count"
-    if (scale := scale_of(plan.table.title)) and is_amount and not set("%") & set(result.text):
+    if (scale := stated_scale(plan.table.title)) and is_amount and not set("%") & set(result.text):
         notes.append(f"The table gives its amounts in {scale}s.")
     cited = evidence_of(catalog, plan.table, result.cited or [1])
     is_lookup = plan.operation == "list" and result.count == 1

@@ -18,7 +18,7 @@ from rag_cli.store.rows import Document
 from rag_cli.tables.grids import is_spreadsheet, opening_header, parts_of
 from rag_cli.tables.table import Table, build
 
-VERSION = 3
+VERSION = 4
 """Raised whenever cells are typed differently."""
 LARGE = 400
 """Chunks, which is some 3,000 rows."""

@@ -6,12 +6,12 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 from rag_cli.tables.execute import Result
-from rag_cli.tables.numbers import read_number
 from rag_cli.tables.plan import Plan
 from rag_cli.tables.planner import SAMPLE, Candidate, Planner
 from rag_cli.tables.scorer import steps
 from rag_cli.tables.sources import Source
 from rag_cli.tables.words import Word, stems
+from rag_cli.text.numbers import read_number
 
 RUN = 12
 RUN_IF_LARGE = 3

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import Literal
 
-from rag_cli.tables.dates import day_comes_first, likely_day_first, read_date
-from rag_cli.tables.numbers import CURRENCY, decimal_mark, read_number
+from rag_cli.text.dates import day_comes_first, likely_day_first, read_date
+from rag_cli.text.numbers import CURRENCY, decimal_mark, read_number
 
 Value = str | float | None
 FITTING = 0.6

@@ -1,22 +1,36 @@
 """Conditions that compare: a number column with a figure or another column, and a date column with a period."""
 
 import calendar
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
 from itertools import pairwise, permutations
 
 from rag_cli.tables.columns import Column
-from rag_cli.tables.dates import NO_YEAR
-from rag_cli.tables.layout import YEAR
 from rag_cli.tables.linking import Links
-from rag_cli.tables.numbers import CURRENCY, write_number
-from rag_cli.tables.periods import Period, periods_in
 from rag_cli.tables.plan import Condition
 from rag_cli.tables.scorer import steps
+from rag_cli.tables.words import Word
+from rag_cli.text.dates import NO_YEAR, YEAR
+from rag_cli.text.numbers import CURRENCY, SCALES, scale_of, stated_scale, write_number
+from rag_cli.text.periods import Period, periods_named
 
 _OPERATORS = {"=": "", ">": "over ", "<": "under ", ">=": "at least ", "<=": "at most "}
 _IN_TIME = {"=": "in", ">": "after", "<": "before", ">=": "in or after", "<=": "in or before"}
-_MULTIPLES = {"k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "billion": 1e9}
 _WEEKDAYS = {name.lower(): [(n + 1) % 7] for n, name in enumerate(calendar.day_name)} | {"weekend": [0, 6]}
+
+
+@dataclass(frozen=True)
+class NamedPeriod(Period):
+    words: frozenset[int]
+    """The positions of the question's words that name it."""
+
+
+def periods_in(question: str, words: Sequence[Word], today: date, *, day_first: bool) -> Iterator[NamedPeriod]:
+    for (start, end), period in periods_named(question, today, day_first=day_first):
+        if own := frozenset(n for n, word in enumerate(words) if word.start < end and start < word.end):
+            yield NamedPeriod(period.first, period.last, period.text, own)
 
 
 def cues(links: Links, operator: str, words: frozenset[int]) -> list[str]:
@@ -35,7 +49,7 @@ def cues(links: Links, operator: str, words: frozenset[int]) -> list[str]:
 
 def number_conditions(links: Links) -> Iterator[Condition]:
     columns = [column for column in links.table.columns if column.kind == "number" and "clock" not in column.traits]
-    in_header = {stem for stem in links.header_stems if YEAR.fullmatch(stem)}
+    in_header = {stem for stem in links.header_stems if re.fullmatch(YEAR, stem)}
     places = [n for n, word in enumerate(links.words) if word.number is not None and word.stem not in in_header][:4]
     for column in columns[:20]:
         figures = [_figure(links, n, column) for n in places]
@@ -76,11 +90,15 @@ def _figure(links: Links, position: int, column: Column) -> tuple[float, frozens
     value = word.number or 0.0
     if f" {links.question[: word.start]}".rstrip(CURRENCY).endswith(" -"):
         value = -value
-    after = links.words[position + 1].stem if position + 1 < len(links.words) else ""
-    if after not in _MULTIPLES:
+    after = links.words[position + 1].text.replace("grand", "k") if position + 1 < len(links.words) else ""
+    is_priced = links.question[: word.start].rstrip().endswith(tuple(CURRENCY))
+    if not (scale := scale_of(after, priced=is_priced or after == "m")):
         return value, frozenset([position])
-    whole = value * _MULTIPLES[after]
-    return whole if abs(whole) < 50 * max(column.high, -column.low) else value, frozenset([position, position + 1])
+    if stated := stated_scale(column.name) or stated_scale(links.table.title):
+        scale /= SCALES[stated]
+    elif not is_priced and abs(value * scale) >= 50 * max(column.high, -column.low):
+        scale = 1  # "100 m" is metres, or the column does not say that it is in millions.
+    return value * scale, frozenset([position, position + 1])
 
 
 def _compared(
@@ -132,7 +150,7 @@ def date_conditions(links: Links) -> Iterator[Condition]:
         for (start, (own, _)), (_, (b, _)) in pairwise(zip(named, dated, strict=True)):
             wraps = own.first > b.first and not start.has_year  # From November to February.
             a = start.in_year(b.first.year - 1) if wraps else own
-            span = Period(a.first, b.last, f"{a.text} to {b.text}", a.words | b.words)
+            span = NamedPeriod(a.first, b.last, f"{a.text} to {b.text}", a.words | b.words)
             yield _dated(links, column, "between", f"{day} BETWEEN '{span.first}' AND '{span.last}'", span)
         for n, word in enumerate(links.words):
             if days := _WEEKDAYS.get(word.text.removesuffix("s")):
@@ -141,7 +159,7 @@ def date_conditions(links: Links) -> Iterator[Condition]:
                 yield Condition(sql, text, column, own_words, ("period|", *cues(links, "=", own_words)))
 
 
-def _with_year(period: Period, column: Column, named: int | None) -> tuple[Period, list[int]]:
+def _with_year(period: NamedPeriod, column: Column, named: int | None) -> tuple[NamedPeriod, list[int]]:
     """A period without a year takes the question's, or the latest in which the column has it. Also gives all those."""
     if period.has_year:
         return period, []
@@ -151,7 +169,7 @@ def _with_year(period: Period, column: Column, named: int | None) -> tuple[Perio
     return period.in_year(int(NO_YEAR) if column.values[-1].startswith(NO_YEAR) else year), years
 
 
-def _dated(links: Links, column: Column, operator: str, sql: str, period: Period, note: str = "") -> Condition:
+def _dated(links: Links, column: Column, operator: str, sql: str, period: NamedPeriod, note: str = "") -> Condition:
     mention = links.mention_of(column)
     first = column is next(other for other in links.table.columns if other.kind == "date")
     has_years = not column.values[-1].startswith(NO_YEAR)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rag_cli.tables.columns import Column, Value, quote_text
-from rag_cli.tables.dates import NO_YEAR
-from rag_cli.tables.numbers import CURRENCY, Number, read_number, write_number
 from rag_cli.tables.plan import SHOWS_CELLS, Plan, Term
 from rag_cli.tables.table import Table
+from rag_cli.text.dates import NO_YEAR, spelled
+from rag_cli.text.numbers import CURRENCY, Number, read_number, write_number
 
 LISTED = 50
 """The most values that an answer lists."""
@@ -135,7 +135,7 @@ class Result:
         if form == "weekday":
             return calendar.day_name[int(value) - 1]
         if form == "month" or value.startswith(f"{NO_YEAR}-"):
-            return f"{calendar.month_name[int(value[5:7])]} {value[:4].replace(NO_YEAR, '')}".strip()
+            return spelled(value[:7])
         return value
 
     def _fetch(self, query: str, most: int) -> list[tuple[Value, ...]]:

@@ -8,19 +8,20 @@ from itertools import accumulate
 
 from rag_cli.tables.columns import is_blank
 from rag_cli.tables.grids import Grid
-from rag_cli.tables.numbers import read_number
+from rag_cli.text.dates import YEAR
+from rag_cli.text.numbers import SCALE_WORD, read_number
 
 Cells = tuple[str, ...]
 HEADER_ROWS = 4
-YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_YEAR = re.compile(rf"{YEAR}(?!\d)")
 _TOTAL = re.compile(
     r"^(?:grand |sub-? ?)?totals?\b|\b(?:sub-?)?totals?:?$|^(?:sum|summe|gesamt|totale|totaal):?$", re.IGNORECASE
 )
-_UNITS = re.compile(r"\(.*\)|.*\b(?:thousands|millions|billions)\b.*", re.IGNORECASE)
+_UNITS = re.compile(rf"\(.*\)|.*\b{SCALE_WORD}s\b.*", re.IGNORECASE)
 
 
 def is_figure(cell: str) -> bool:
-    return bool(read_number(cell) or read_number(cell, ",")) and not YEAR.match(cell)
+    return bool(read_number(cell) or read_number(cell, ",")) and not _YEAR.match(cell)
 
 
 def with_whole_header(grid: Grid) -> Grid:

@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from rag_cli.tables.columns import Column
 from rag_cli.tables.conditions import joined_conditions, single_conditions
-from rag_cli.tables.layout import YEAR
 from rag_cli.tables.linking import Links
 from rag_cli.tables.plan import FORMULAS, Aggregate, Condition, Operation, Plan, Term
 from rag_cli.tables.scorer import Weights, score, steps
 from rag_cli.tables.words import stems
+from rag_cli.text.dates import YEAR
 
 CONDITIONS = 11
 SELECTIONS = 7
@@ -227,7 +227,7 @@ class Planner:
 
     def _heads(self) -> Iterator[Candidate]:
         nothing: list[tuple[Term | None, Part]] = [(None, Part((), 0.0))]
-        dated = f"{self.form}|years in header:{any(map(YEAR.fullmatch, self.links.header_stems))}"
+        dated = f"{self.form}|years in header:{any(re.fullmatch(YEAR, s) for s in self.links.header_stems)}"
         for operation, aggregates in _SHAPES.items():
             for aggregate in aggregates:
                 if self.form == "report" and not _suits_report(operation, aggregate):

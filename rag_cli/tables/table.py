@@ -11,8 +11,8 @@ from typing import Self
 from rag_cli.tables.columns import SAMPLE, Column, Value, quote_name, typed_column
 from rag_cli.tables.grids import Grid, Row
 from rag_cli.tables.layout import is_section, total_rows, with_whole_header
-from rag_cli.tables.numbers import decimal_mark
 from rag_cli.tables.words import stems
+from rag_cli.text.numbers import decimal_mark
 
 MAX_COLUMNS = 500
 LONGEST_INDEXED = 300

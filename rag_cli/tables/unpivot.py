@@ -13,21 +13,15 @@ from collections.abc import Iterable, Iterator
 
 from rag_cli.tables.columns import Column, Value, is_blank
 from rag_cli.tables.grids import Grid, Row
-from rag_cli.tables.layout import YEAR, is_figure, is_section, total_rows, with_whole_header
-from rag_cli.tables.numbers import CURRENCY, read_number
+from rag_cli.tables.layout import is_figure, is_section, total_rows, with_whole_header
 from rag_cli.tables.table import Table, mark_of, sql_name
+from rag_cli.text.dates import NAMED_YEAR, year_of, years_in
+from rag_cli.text.numbers import CURRENCY, SCALE_WORD, SCALES, read_number, stated_scale
 from rag_cli.text.terms import is_function_word
 
 MAX_CELLS = 3000
 IN_TEXT = "In the text"
-_AMOUNT = re.compile(rf"[{CURRENCY}] ?\d[\d,]*(?:\.\d+)?(?: [mb]illion)?|\d+(?:\.\d+)?%")
-_SCALE = re.compile(r"\b(thousand|million|billion)s\b", re.IGNORECASE)
-_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
-
-
-def scale_of(title: str) -> str:
-    """ "million" for a table whose caption says "in millions"."""
-    return found[1].lower() if (found := _SCALE.search(title)) else ""
+_AMOUNT = re.compile(rf"[{CURRENCY}] ?\d[\d,]*(?:\.\d+)?(?: {SCALE_WORD}|(?:[km]|[mb]n)\b)?|\d+(?:\.\d+)?%")
 
 
 def unpivot(grid: Grid, sentences: Iterable[Row]) -> Table | None:
@@ -60,7 +54,7 @@ def unpivot(grid: Grid, sentences: Iterable[Row]) -> Table | None:
     headings = list(dict.fromkeys(row.cells[2] for row in entries))
     for row in (row for sentence in sentences for row in _stated(sentence, headings)):
         value = _value(row.cells[3], ".")
-        scale = 1 if "%" in row.cells[3] else _SCALES.get(scale_of(grid.caption), 1)
+        scale = 1 if "%" in row.cells[3] else SCALES.get(stated_scale(grid.caption), 1)
         entries.append(row)
         figures.append(value and value / scale)
         total_items.append(row.cells[1])
@@ -100,10 +94,10 @@ def _naming(text: str) -> list[str]:
 def _stated(sentence: Row, headings: list[str]) -> Iterator[Row]:
     """ "Rent was $5 million and $4 million in 2019 and 2018" gives two rows."""
     [text] = sentence.cells
-    amounts, years = _AMOUNT.findall(text), list(dict.fromkeys(YEAR.findall(text)))
+    amounts, years = _AMOUNT.findall(text), list(dict.fromkeys(map(year_of, NAMED_YEAR.finditer(text))))
     if len(amounts) == len(years) > 1:
-        stretches = YEAR.sub("|", _AMOUNT.sub("|", text)).split("|")
+        stretches = NAMED_YEAR.sub("|", _AMOUNT.sub("|", text)).split("|")
         item = " ".join([word for stretch in stretches for word in _naming(stretch)][:20])
         for amount, year in zip(amounts, years, strict=True):
-            heading = next((heading for heading in headings if YEAR.findall(heading) == [year]), year)
+            heading = next((heading for heading in headings if years_in(heading) == [year]), str(year))
             yield sentence._replace(cells=(IN_TEXT, item, heading, amount))

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from rag_cli.tables.columns import Column, quote_text
-from rag_cli.tables.dates import read_date
 from rag_cli.tables.linking import Links, is_misspelt
 from rag_cli.tables.plan import Condition
 from rag_cli.tables.scorer import steps
 from rag_cli.tables.words import words_of
+from rag_cli.text.dates import NAMED_YEAR, read_date, year_of
+from rag_cli.text.periods import parts_of_year
 
 MATCHES = 200
 """The most values fetched for a word in a column. A condition on more still covers them all."""
@@ -18,7 +19,6 @@ SPELLINGS = 20_000
 SPELLED_OUT = 12
 MEANS = 0.33
 """How close in meaning a word must be to a category to be tried as its name."""
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|(?<=F)\d\d\b|(?<=FY)\d\d\b")
 
 
 @dataclass
@@ -151,8 +151,8 @@ def time_of(heading: str) -> str:
     """A key that sorts headings such as "2019", "Q3 2020" and "June 30, 2018" in time. Empty for other text."""
     if day := read_date(heading, day_first=True):
         return day
-    year, quarter = _YEAR.search(heading), re.search(r"Q[1-4]", heading)
-    return (year[0].rjust(4, "0") if year else "") + (quarter[0] if quarter else "")
+    year = NAMED_YEAR.search(re.sub(r"\bF(?=\d\d\b)", "FY", heading))  # Some reports write "F19".
+    return (str(year_of(year)) if year else "") + min(parts_of_year(heading), default="").upper()
 
 
 def _by_meaning(links: Links, taken: set[int]) -> Iterator[Condition]:

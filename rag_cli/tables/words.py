@@ -1,19 +1,20 @@
 """Cuts questions, headers and cells into the same small words, so that they can be matched."""
 
-import calendar
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from rag_cli.text.dates import FISCAL_YEAR, MONTH_NAMES, MONTHS, year_of
+from rag_cli.text.numbers import CARDINALS, ORDINALS
 from rag_cli.text.terms import FUNCTION_WORDS, fold, terms
 
-_PIECE = re.compile(r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?(?![a-z]{3})|\d+|n['’]t\b|[^\W\d_]+(?=n['’]t\b)|[^\W\d_]+|[%<>]")
-_AFFIX = re.compile(r"['’](?:s|ve|re|ll|d|m)\b|\bFY(?= ?\d)")
+_PIECE = re.compile(
+    rf"{FISCAL_YEAR}|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)(?![a-z]{{3}}))?"
+    r"|n['’]t\b|[^\W\d_]+(?=n['’]t\b)|[^\W\d_]+|[%<>]"
+)
+_AFFIX = re.compile(r"['’](?:s|ve|re|ll|d|m)\b|\bFY(?= ?\d{4})")
 """What clings to a word and narrows nothing: the 's of "Priya's", and the FY of "FY2019"."""
 _SYMBOLS = {"%": "percent", "<": "under", ">": "over", "n't": "not", "n’t": "not"}
-_CARDINALS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
-_MONTHS = {name.lower(): name[:3].lower() for name in [*calendar.month_name[1:], "Sept"]}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,31 +33,37 @@ class Word:
 
     @property
     def is_ordinal(self) -> bool:
-        return self.text in _ORDINALS or (self.text[0].isdigit() and self.text[-1].isalpha())
+        return self.text in ORDINALS or (self.text[0].isdigit() and self.text[-1].isalpha())
 
     @property
     def number(self) -> float | None:
         if self.text[0].isdigit():
             return float(self.stem) if re.fullmatch(r"\d+(?:\.\d+)?", self.stem) else None
-        return next((float(names.index(self.text)) for names in (_CARDINALS, _ORDINALS) if self.text in names), None)
+        return next((float(names.index(self.text)) for names in (CARDINALS, ORDINALS) if self.text in names), None)
 
 
 def words_of(text: str) -> list[Word]:
     return [
-        Word(plain, stem, *piece.span(), piece.start() > 0 and piece[0] != "I" and piece[0][0].isupper())
+        Word(
+            plain,
+            stem,
+            *piece.span(),
+            piece.start() > 0 and piece[0] != "I" and piece[0][0].isupper() and not piece["fiscal"],
+        )
         for piece in _PIECE.finditer(_AFFIX.sub(lambda affix: " " * len(affix[0]), text))
         for plain, stem in _analyzed(piece[0])
     ]
 
 
 def stems(text: str) -> list[str]:
-    return [stem for piece in _PIECE.findall(_AFFIX.sub("", text)) for _, stem in _analyzed(piece)]
+    return [stem for piece in _PIECE.finditer(_AFFIX.sub("", text)) for _, stem in _analyzed(piece[0])]
 
 
 @lru_cache(maxsize=50_000)
 def _analyzed(piece: str) -> list[tuple[str, str]]:
-    plain = _SYMBOLS.get(piece) or fold(piece)
+    fiscal = re.fullmatch(FISCAL_YEAR, piece) if piece[0] in "FCfc" else None
+    plain = str(year_of(fiscal)) if fiscal else _SYMBOLS.get(piece) or fold(piece)
     if plain[:1].isdigit():
         return [(plain, re.sub(r",(?=\d{3}(?!\d))|[a-z]+", "", plain).replace(",", "."))]
-    found = [_MONTHS[plain]] if plain in _MONTHS else terms(plain)
+    found = [MONTH_NAMES[MONTHS[plain] - 1][:3].lower()] if plain in MONTHS else terms(plain)
     return [(plain if len(found) == 1 else stem, stem) for stem in found]

@@ -11,12 +11,12 @@ from rag_cli.store.catalog import Catalog
 from rag_cli.tables.columns import Column, Value
 from rag_cli.tables.execute import CITED, LISTED, listed, units_of
 from rag_cli.tables.linking import Links
-from rag_cli.tables.numbers import Number, write_number
 from rag_cli.tables.results import Computed, Unplaced
 from rag_cli.tables.sandbox import RefusedError, guarded, parse_select
 from rag_cli.tables.sources import evidence_of
 from rag_cli.tables.table import Table
 from rag_cli.tables.values import value_conditions
+from rag_cli.text.numbers import Number, write_number
 
 DECLINE = "NOT IN THE DOCUMENTS"
 MAX_TOKENS = 300

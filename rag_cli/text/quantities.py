@@ -1,76 +1,46 @@
 """Finds the numbers, amounts, dates and clock times in a text.
 
-Finding them is quick. What a unit or a date means is left to `meaning.py`, which is asked only when spellings differ.
+Finding them is quick. What a unit means is left to `units.py`, which is asked only when spellings differ.
 """
 
 import re
 import unicodedata
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import pairwise, product
 from math import isclose
 from typing import Literal
 
 from text_to_num import Token, find_numbers  # type: ignore[import-untyped]
 
-from rag_cli.text.dates import Moment, moments_of
+from rag_cli.text.dates import ANY_YEAR, dates_in, readings_of, times_of
 from rag_cli.text.language import language_of
+from rag_cli.text.numbers import CURRENCY, SIGNS, read_digits
+from rag_cli.text.numbers import SCALES as SCALES
 from rag_cli.text.terms import UNSPACED, is_function_word, is_unspaced, terms
-from rag_cli.text.units import LANGUAGES, Measure, measure_of
+from rag_cli.text.units import LANGUAGES, QUALIFIER, WORKING_DAYS, Measure, measures_of
 
-SCALES = {
-    word: 10.0**power
-    for power, spellings in {
-        -2: "cent pence",
-        3: "thousand k tausend tsd",
-        4: "万",
-        6: "million m mn millionen mio millones milioni 百万",
-        7: "千万",
-        8: "亿",
-        9: "billion b bn milliarde milliarden mrd milliard",
-        12: "trillion 万亿",
-    }.items()
-    for word in spellings.split()
-}
-_SIGNS = {
-    word: sign
-    for sign, spellings in {
-        "%": "% ％ percent pct prozent",
-        "$": "$ usd dollar dollars 美元",
-        "€": "€ eur euro euros 欧元",
-        "£": "£ gbp 英镑",
-        "¥": "¥ jpy yen cny yuan 元",
-        "₹": "₹ inr rupee rupees",
-    }.items()
-    for word in spellings.split()
-}
+Moment = tuple[int | None, ...]
+"""Year, month and day, with None for what is not said; or hour and minute."""
+
 _OTHER_NUMBERS = {"a": 1, "an": 1, "half a": 0.5, "half an": 0.5, "twice": 2, "dozen": 12}
 _PERIODS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
 _PERIODS |= {"annually": "year", "annum": "year", "monatlich": "month", "jährlich": "year"}
+_SHORT_PERIODS = {"pcm": "month", "pw": "week", "pa": "year", "p.a.": "year", "p.a": "year", "mo": "month"}
+_SHORT_PERIODS |= {"mth": "month", "yr": "year", "wk": "week", "hr": "hour", "h": "hour", "min": "minute"}
+_SHORT_PERIODS |= {"s": "second", "sec": "second"}
 _PERIOD = r"(?:minute|hour|day|night|week|fortnight|month|year|decade|century)\b"
-_MONTH = (
-    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|(?-i:May|MAY)|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?"
-    r"|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?|J[aä]n(?:uar|vier)|Februar|März|Mai|Ju[nl]i|Oktober|Dezember|février"
-    r"|mars|avril|juin|juillet|août|(?:sept|nov|déc)embre|octobre|enero|febrero|marzo|abril|mayo|ju[nl]io|agosto"
-    r"|(?:sept|nov|dic)iembre|octubre)\b"
-)
-_DAY, _YEAR = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?(?![^\W_]|[.,:]\d|%)", r"[12]\d{3}(?!\d)"
 _MERIDIEM = r" ?(?:[ap]\.m\b\.?|[ap]m\b|o['’]clock|Uhr\b)"
 _HOUR, _TO = r"(?:2[0-4]|[01]?\d)", r" ?(?:[-–—]|to|and|or|bis|至|到) ?"
 _SPELLED = "\ue000"  # Stands in for each letter of a number in words.
 _QUANTITY = re.compile(
-    rf"""(?<![A-Za-z\d_^])(?<!\d\.)(?:
-    (?P<date>{_DAY}\.?[ -](?:of[ ]|de[ ])?{_MONTH}(?:\.?,?[ -](?:de[ ])?{_YEAR})?
-      |{_MONTH}\.?[ ](?:the[ ])?{_DAY}(?:,?[ ]{_YEAR})?|{_MONTH}\.?,?[ ](?:of[ ]|de[ ])?{_YEAR}
-      |(?<=[a-z,][ -])(?-i:(?=[A-Z][a-z]{{3}}|May)){_MONTH}
-      |{_YEAR}[-/]\d\d?[-/]\d\d?(?!\d)|\d\d?/\d\d?/\d\d(?:\d\d)?(?!\d)|\d\d?[.-]\d\d?[.-]{_YEAR}
-      |(?:{_YEAR}[ ]?年[ ]?)?\d\d?[ ]?月(?:[ ]?\d\d?[ ]?[日号])?)
-    |(?P<time>{_HOUR}(?:[:.][0-5]\d)?(?:{_MERIDIEM.replace(" ", "[ ]")})|{_HOUR}:[0-5]\d(?!\d)|(?:noon|midnight)\b
-      |{_HOUR}(?:\.[0-5]\d)?(?={_TO.replace(" ", "[ ]")}{_HOUR}(?:[:.]\d\d)?{_MERIDIEM.replace(" ", "[ ]")})))
-    |(?P<figure>(?P<open>\()?(?P<minus>(?<![\w)%])[-−](?=[$€£¥₹]?\d))?
-      (?:(?P<currency>[$€£¥₹]|\b(?:USD|EUR|GBP|JPY|CNY|INR))[ ]?)?(?P<open2>\()?
+    rf"""(?<![A-Za-z\d_^])(?<!\d\.)
+    (?P<time>{_HOUR}(?:[:.][0-5]\d)?(?:{_MERIDIEM.replace(" ", "[ ]")})|{_HOUR}:[0-5]\d(?!\d)|(?:noon|midnight)\b
+      |{_HOUR}(?:\.[0-5]\d)?(?={_TO.replace(" ", "[ ]")}{_HOUR}(?:[:.]\d\d)?{_MERIDIEM.replace(" ", "[ ]")}))
+    |(?P<figure>(?P<open>\()?(?P<minus>(?<![\w)%])[-−](?=[{CURRENCY}]?\d))?
+      (?:(?P<currency>[{CURRENCY}]|\b(?:USD|EUR|GBP|JPY|CNY|INR))[ ]?)?(?P<open2>\()?
       (?:(?:(?(currency)|(?<![A-Za-z\d_^]))(?<!\d\.))
          (?:(?P<fraction>(?:\d{{1,3}}[ ])?\d\d?/\d\d?(?![\d/])|(?:\d{{1,3}}[ ]?)?[¼-¾⅐-⅞])
-           |(?P<digits>\d{{1,3}}(?:,\d\d){{0,3}}(?:[.,\u00a0\u202f]\d{{3}}(?!\d)){{1,6}}(?:[.,]\d{{1,20}})?
+           |(?P<digits>\d{{1,3}}(?:,\d\d){{0,3}}(?:[.,'’\u00a0\u202f]\d{{3}}(?!\d)){{1,6}}(?:[.,]\d{{1,20}})?
              |\d{{1,30}}(?:\.\d{{1,20}}|(?<!,\d)(?<!,\d\d),\d\d?(?!,?\d))?|\.\d{{1,20}})(?!\.?\d))
          (?P<nth>(?:st|nd|rd|th)\b)?
         |(?P<word>(?:{_SPELLED}+|\ba)[ -](?P<part>{_SPELLED}+|quarters?)(?=[ ]of\b)|{_SPELLED}+
@@ -80,17 +50,20 @@ _QUANTITY = re.compile(
       (?:[ ]?(?P<scale>{"|".join(sorted((w for w in SCALES if w not in "kmb"), key=len, reverse=True))})s?(?![a-z])
           (?:\.(?=[ ](?:€|EUR)))?
         |(?P<letter>(?(currency)[kmb]|k))\b)?
-      (?:[ ]?(?P<sign>per[ ]?cent\b(?!age)|{"|".join(map(re.escape, sorted(_SIGNS, key=len, reverse=True)))})
-        (?![a-z]|(?<=[$€£¥₹])[ ]?\d))?(?P<close2>\))?)
+      (?:[ ]?(?P<sign>per[ ]?cent\b(?!age)|{"|".join(map(re.escape, sorted(SIGNS, key=len, reverse=True)))})
+        (?![a-z]|(?<=[{CURRENCY}])[ ]?\d))?(?P<close2>\))?)
     (?:(?=[ -]?(?P<unit>(?:°[ ]?|degrees?[ ])(?:[CF]|Celsius|Fahrenheit)\b|[{UNSPACED}]{{1,3}}
-        |(?:(?:square|sq|cubic|fluid|business|working|calendar|more|full)[ ])?[^\W\d_]{{1,30}}[²³]?))|)""",
+        |(?:{QUALIFIER}[ ])?[^\W\d_]{{1,30}}[²³]?))|)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _RATE = re.compile(
     rf"(?: (?!twice|and|or)[a-z]+){{0,4}}? "
-    rf"(?:(?:an?|each|every|per) ({_PERIOD})(?! ago| later)|({'|'.join(_PERIODS)})\b)"
+    rf"(?:(?:an?|(?:each|every|per)(?: calendar)?) ({_PERIOD})(?! ago| later)|({'|'.join(_PERIODS)})\b)"
     r"|(?: (?:per|pro) | ?/ ?)([^\W\d_]{1,30})"
 )
+_SHORT_RATE = re.compile(r" ?(pcm\b|PCM\b|pw\b|pa\b|p\.a\b\.?)")
+_DATA_RATE = re.compile(r"([kmgt])(b)ps", re.IGNORECASE)
+_NUMBERING = re.compile(r"(?<![^\s:;])(\()?(\d\d?)\)(?= +[*\"“`]*[^\W\d])")
 _OR_MORE = re.compile(r" (?:or|and) (?:(?P<least>more|older|over|above)|(?P<most>less|fewer|younger|under|below))\b")
 _BOUND = re.compile(
     r"(?P<denied>(?:\b(?:no|not|cannot|never|nicht)|n['’]t) (?:\w+ ){0,3})?(?:\b(?:"
@@ -126,6 +99,8 @@ class Quantity:
     bracketed: bool = False
     """In round brackets, which in a table means negative."""
     spelled: bool = False
+    days: tuple[Moment, ...] = ()
+    """A date's readings. The 3 of "3–5 March" has its month here."""
 
     @property
     def value(self) -> float:
@@ -135,12 +110,12 @@ class Quantity:
     @property
     def is_year(self) -> bool:
         is_measured = re.fullmatch(r"[a-rt-z][a-z]?", self.unit)  # "2000 mg", but not the "1990s".
-        return bool(re.fullmatch(r"\(?(?:1[6-9]|20)\d\d\)?", self.text)) and not is_measured
+        return bool(re.fullmatch(rf"\(?{ANY_YEAR}\)?", self.text)) and not is_measured
 
     @property
     def has_sign(self) -> bool:
         """Whether it is money or a percentage."""
-        return self.unit in _SIGNS
+        return self.unit in SIGNS
 
     @property
     def is_duration(self) -> bool:
@@ -153,33 +128,46 @@ class Quantity:
         return " ".join(terms(self.unit)) if is_word else re.sub(rf"(?<=[{UNSPACED}])(?<!个).+", "", self.unit)
 
     @property
+    def measures(self) -> tuple[Measure, ...]:
+        """What its unit measures, and each size that the unit may have. Slow the first time."""
+        return () if self.has_sign or not self.unit else measures_of(self.unit)
+
+    @property
     def measure(self) -> Measure | None:
-        """What its unit measures, and how large that unit is. Slow the first time."""
-        return None if self.has_sign or not self.unit else measure_of(self.unit)
+        return next(iter(self.measures), None)
 
     @property
     def moments(self) -> frozenset[Moment]:
-        """Each day or time that it may mean. Slow the first time."""
-        may_be = self.kind in ("date", "time") or re.fullmatch(r"\d+/\d+", self.text)
-        return moments_of(self.text, clock=self.kind == "time") if may_be else frozenset()
+        """Each day or time that it may mean."""
+        if self.kind == "time":
+            return times_of(self.text)
+        return frozenset(readings_of(self.text) if re.fullmatch(r"\d\d?/\d\d?", self.text) else self.days)
 
     def agrees(self, other: "Quantity") -> bool | None:
         """Whether the two say the same, as "14 days" and "two weeks" do. None if they are not of one sort."""
         if self.kind != other.kind or self.is_year != other.is_year or self.per != other.per:
             return None
         if self.kind in ("date", "time"):
-            readings = () if self.text == other.text else product(self.moments, other.moments)
-            return self.text == other.text or any(
-                all(None in parts or parts[0] == parts[1] for parts in zip(*pair, strict=True)) for pair in readings
-            )
+            readings = (zip(*pair, strict=True) for pair in product(self.moments, other.moments))
+            return any(all(None in parts or parts[0] == parts[1] for parts in pair) for pair in readings)
         if self.is_year:
             return self.digits == other.digits
         if self.noun == other.noun:
             return self.minus == other.minus and (self.rounds(other.value) or other.rounds(self.value))
-        to, of = self.measure, other.measure
-        if not (to and of and to.dimension == of.dimension):
+        return self._converts_to(other)
+
+    def _converts_to(self, other: "Quantity") -> bool | None:
+        ours, theirs = self.measures, other.measures
+        dimensions = {measure.dimension for measure in ours + theirs}
+        if dimensions == {WORKING_DAYS, "second"}:  # Plain "five days" may be loose talk for five working days.
+            return None if "day" in (self.noun, other.noun) and self.value == other.value else False
+        if not (ours and theirs) or len(dimensions) > 1:
             return None
-        return isclose(self.value * to.size + to.zero, other.value * of.size + of.zero, rel_tol=0.02)
+        # Pints and gallons in one comparison are of one country.
+        pairs = zip(ours, theirs, strict=True) if len(ours) == len(theirs) else product(ours, theirs)
+        return any(
+            isclose(self.value * to.size + to.zero, other.value * of.size + of.zero, rel_tol=0.02) for to, of in pairs
+        )
 
     def rounds(self, value: float) -> bool:
         """Whether this figure is the value at its own precision, and not far off: 1 is not a fair 0.5."""
@@ -193,14 +181,18 @@ class Quantity:
 def quantities_in(text: str, language: str | None = None) -> list[Quantity]:
     """In order. The language, guessed if not given, settles number words and whether "1.500" is 1500."""
     language = language or language_of(text)
-    masked, spelled = _mask_number_words(text, language)
+    dates = _dates(text)
+    letters = list(text)
+    for start, end in [*(date.span for date in dates), *_numbering(text)]:
+        letters[start:end] = "\0" * (end - start)
+    masked, spelled = _mask_number_words("".join(letters), language)
     found: list[Quantity] = []
     position = 0
     while match := _QUANTITY.search(masked, position):
-        if match["figure"]:
-            quantity = _read(match, text, spelled, language)
-        else:
-            quantity = Quantity(match[0], match[0], match.span(), "date" if match["date"] else "time")
+        is_figure = bool(match["figure"])
+        quantity = (
+            _read(match, text, spelled, language) if is_figure else Quantity(match[0], match[0], match.span(), "time")
+        )
         position = match.end() if is_unspaced(quantity.unit) else max(match.end(), quantity.span[1])
         last = found[-1] if found else None
         if last and (last.noun, quantity.noun) == ("hour", "minut") and quantity.span[0] - last.span[1] in (1, 5):
@@ -216,7 +208,27 @@ def quantities_in(text: str, language: str | None = None) -> list[Quantity]:
             unit = last.unit or quantity.unit
             found[-1] = replace(last, unit=unit, scale=last.scale or quantity.scale, per=last.per or quantity.per)
         found.append(quantity)
+    return sorted(found + dates, key=lambda quantity: quantity.span)
+
+
+def _dates(text: str) -> list[Quantity]:
+    found = []
+    for span, days in dates_in(text):
+        written = text[slice(*span)]
+        found.append(Quantity(written, written, span, "date", days=days[:1] if "." in written else days))
     return found
+
+
+def _numbering(text: str) -> list[tuple[int, int]]:
+    """Each "1)" or "(1)" that opens a line, or that has its neighbour in the text. Not the end of "(see page 3)"."""
+    marks = [
+        mark
+        for mark in _NUMBERING.finditer(text)
+        if mark[1] or not re.search(r"\([^()\n]*$", text[max(0, mark.start() - 80) : mark.start()])
+    ]
+    rising = {mark for pair in pairwise(marks) if int(pair[0][2]) + 1 == int(pair[1][2]) for mark in pair}
+    opening = {line.end() for line in re.finditer(r"(?m)^[ \t>*-]*", text)} if marks else set()
+    return [mark.span() for mark in marks if mark in rising or mark.start() in opening]
 
 
 class _Word(Token):  # type: ignore[misc]
@@ -236,7 +248,8 @@ def _mask_number_words(text: str, language: str) -> tuple[str, dict[int, tuple[f
     for number in find_numbers([_Word(token[0]) for token in tokens], LANGUAGES.get(language, "en"), 0):
         start, end = tokens[number.start].start(), tokens[number.end - 1].end()
         word = text[start:end].lower()
-        if word.removesuffix("s") not in SCALES and word not in ("o", "hundreds", "tens", "ones", "seconds"):
+        is_unit = word == "seconds" or (word == "second" and text.endswith(("per ", "/"), 0, start))
+        if word.removesuffix("s") not in SCALES and word not in ("o", "hundreds", "tens", "ones") and not is_unit:
             letters[start:end] = _SPELLED * (end - start)
             values[start] = (number.value, number.is_ordinal)
     return "".join(letters), values
@@ -258,15 +271,18 @@ def _read(match: re.Match[str], text: str, spelled: dict[int, tuple[float, bool]
     start = match.start() + (bool(match["open"]) and not bracketed)
     figure = text[start : match.end()] if bracketed else text[start : match.end()].rstrip(")")
     end = start + len(figure)
-    unit = "%" if is_share else _SIGNS.get((match["currency"] or match["sign"] or "").lower().replace(" ", ""), "")
+    unit = "%" if is_share else SIGNS.get((match["currency"] or match["sign"] or "").lower().replace(" ", ""), "")
     named = match["unit"] or ""
-    is_link = named in ("a", "per", "pro") or (len(named) > 1 and is_function_word(named, language))
+    short_rate = _SHORT_RATE.match(text, end)
+    is_link = short_rate or named in ("a", "per", "pro") or (len(named) > 1 and is_function_word(named, language))
     if named and not (unit or is_closed or is_link):
         unit, end = named, match.end("unit")
     if unit and text.startswith(" and a half", end):
         digits, end = digits + 0.5, end + len(" and a half")
     per = ""
-    if rate := _RATE.match(match.string, end):
+    if speed := _DATA_RATE.fullmatch(unit):  # "Mbps" is "Mb/s".
+        unit, per = speed[1].upper() + speed[2], "second"
+    elif rate := short_rate or _RATE.match(match.string, end):
         per, end = "".join(rate.groups("")), rate.end()
     or_more = _OR_MORE.match(text, end)
     return Quantity(
@@ -278,7 +294,7 @@ def _read(match: re.Match[str], text: str, spelled: dict[int, tuple[float, bool]
         step=step,
         scale=SCALES.get((match["scale"] or match["letter"] or "").lower()),
         unit="times" if word == "twice" else unit,
-        per=_PERIODS.get(per, per),
+        per=(_PERIODS | _SHORT_PERIODS).get(per.lower(), per.lower() if re.match(_PERIOD, per.lower()) else per),
         bound=(or_more and or_more.lastgroup) or _bound(text[max(0, start - 50) : start]),
         minus=bool(match["minus"]),
         bracketed=bracketed,
@@ -296,12 +312,11 @@ def _number(written: str, language: str) -> tuple[float, float]:
         for value in map(unicodedata.numeric, written.replace("两", "二")):
             total, last = (total + (last or 1) * value, 0.0) if value >= 10 else (total, value)
         return total + last, 1.0
-    *groups, tail = re.split(r"\D", written)
-    mark = written[-len(tail) - 1 : -len(tail)]
-    may_group = mark != "." or language not in ("english", "other") or written.count(".") > 1
-    is_whole = not groups or (len(tail) == 3 and may_group and groups[0] not in ("", "0") and len(groups[0]) < 4)
-    step = 1.0 if is_whole else 0.1 ** len(tail)
-    return float("".join(groups) + "." * (not is_whole) + tail), step
+    # A mark before three digits groups them, but for the English point.
+    marks = ".," if language in ("english", "other") or "." not in written else ",."
+    read = read_digits(written, marks[0]) or read_digits(written, marks[1])
+    value, decimals = read or (float(re.sub(r"\D", "", written)), 0)
+    return value, 0.1**decimals
 
 
 def _bound(before: str) -> str:

@@ -2,11 +2,13 @@
 
 import re
 
+from rag_cli.text.dates import MONTH_NAMES, MONTHS
+
 _END = re.compile(r"""[.!?…؟।]['"”’)*_]*(?:\[[^\[\]\n]{1,20}\])*\s+|[。！？]['"”’」』）]*\s*""")
 _ABBREVIATION = re.compile(
     r"(?:^|[\s(.\-\[\"“])(?:[^\W\d_]|Mrs?|Ms|Drs?|Prof|St|Sr|Jr|Mt|Ft|Gen|Col|Lt|Sgt|Capt|Rev|Gov|Sen|Rep|Hon|Inc|Ltd"
     r"|Co|Corp|Bros|[Nn]os?|Nr|[Vv]ol|[Ff]igs?|Art|Sec|Ch|pp|vs|cf|ca|al|approx|bzw|Ph"
-    r"|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec)\\?$"
+    rf"|{'|'.join(name.title() for name in MONTHS if name.title() not in MONTH_NAMES)})\\?$"
 )
 _ORDINAL = re.compile(r"(?:^[\s>*+-]*|\b(?:am|im|vom|zum|des|dem|der|den|das) )\d{1,3}\\?$")
 LONGEST = 500

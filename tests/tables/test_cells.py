@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rag_cli.tables.columns import typed_column
+from rag_cli.tables.comparisons import periods_in
 from rag_cli.tables.layout import total_rows
-from rag_cli.tables.numbers import Number, read_number, write_number
-from rag_cli.tables.periods import periods_in
 from rag_cli.tables.words import words_of
+from rag_cli.text.numbers import Number, read_number, write_number
 
 
 @pytest.mark.parametrize(

@@ -126,3 +126,25 @@ def test_names_and_cells_stay_text(indexed, work_out):
     result = work_out("how many rows are for O'Neill?")
     assert isinstance(result, Computed)
     assert result.value == "2"
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ("Revenue", ("£3bn", "£900m", "£2.5bn", "£1bn")),
+        ("Revenue (£m)", ("3000", "900", "2500", "1000")),
+        ("Revenue in millions", ("3000", "900", "2500", "1000")),
+    ],
+)
+def test_a_figure_in_a_question_keeps_its_scale(indexed, work_out, column, cells):
+    rows = (f"{name},{cell}\n" for name, cell in zip(("Acme", "Initech", "Globex", "Hooli"), cells, strict=True))
+    indexed({"firms.csv": f"Firm,{column}\n{''.join(rows)}"})
+    assert work_out("how many firms have revenue over £2bn?").value == "2"
+
+
+def test_a_sum_of_money_is_not_shrunk_to_fit_a_column(folder, work_out):
+    assert "under 2,000,000,000" in work_out("how many projects have a budget under $2bn?").working
+
+
+def test_a_fiscal_year_names_the_column_of_that_year(folder, work_out):
+    assert work_out("What is the change in product revenue from FY18 to FY19?").value == "$200"

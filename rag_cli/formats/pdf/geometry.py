@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rag_cli.text.marks import settled, shifted
+from rag_cli.text.numbers import CURRENCY
 
 Box = tuple[float, float, float, float]
 """Left, bottom, right and top, as the file gives them."""
@@ -22,7 +23,7 @@ CLAUSE = re.compile(r"\d{1,2}(?:\.\d{1,2})+\.? [A-Z“\"]\S*(?: \S+){2}")
 SPACE = 0.65
 """The widest gap inside a phrase, in ems. A typewriter's space is 0.6."""
 
-_CURRENCY = re.compile(r"\(?[A-Z]{0,2}[$€£¥₹₩]\(?|\(")
+_CURRENCY = re.compile(rf"\(?[A-Z]{{0,2}}[{CURRENCY}]\(?|\(")
 _CLOSING = re.compile(r"[)%]{1,3}")
 _POWER = re.compile(r"[-−–+]?\d+|[a-z]")
 _LEADER = re.compile(r"(?: ?\.){4,}")

@@ -7,8 +7,9 @@ from statistics import median
 
 from rag_cli.formats.pdf.geometry import Line, Phrase
 from rag_cli.formats.pdf.regions import is_figure
+from rag_cli.text.numbers import CURRENCY
 
-_LOOSE_SIGN = re.compile(r"(?<=[$€£¥(]) (?=[\d(—–])|(?<=[\d)—]) (?=[%)])")
+_LOOSE_SIGN = re.compile(rf"(?<=[{CURRENCY}(]) (?=[\d(—–])|(?<=[\d)—]) (?=[%)])")
 
 
 @dataclass(slots=True)

@@ -10,14 +10,16 @@ from itertools import pairwise
 from statistics import median
 
 from rag_cli.formats.pdf.geometry import Line, Phrase
+from rag_cli.text.dates import YEAR
+from rag_cli.text.numbers import CURRENCY, SCALE_WORD
 
 _FIGURE = re.compile(
-    r"(?:[A-Z]{1,3}(?=[$€£¥])|[A-Z]{3} (?=\d))?"
-    r"[-−–+(<>~$€£¥₹₩ ]*(?:\.?\d[\d.,' ]*|[—–-]+)[ )%$€£*]*(?:[a-zA-Z]{1,3}|\^\d+| ?\(\w\))?"
+    rf"(?:[A-Z]{{1,3}}(?=[{CURRENCY}])|[A-Z]{{3}} (?=\d))?[-−–+(<>~{CURRENCY} ]*"
+    rf"(?:\.?\d[\d.,' ]*|[—–-]+)[ )%{CURRENCY}*]*(?:[a-zA-Z]{{1,3}}|\^\d+| ?\(\w\))?"
 )
-_YEAR = re.compile(r"(?:[A-Z]{1,2}\d? ?)?(?:19|20)\d\d(?!\d|[.,]\d).{0,5}|[A-Z]{1,2} ?\d{1,2}|\d[QH].*")
-_LABEL = re.compile(r"\d+(?:st|nd|rd|th)|\d\d?, (?:19|20)\d\d.*")
-_UNIT = re.compile(r"\((?=.*[^\W\d]{3}).*\)|(?i:(?:\S+ ){0,3}in (?:thousand|million|billion)s\b[^.:\d]{0,80})")
+_YEAR = re.compile(rf"(?:[A-Z]{{1,2}}\d? ?)?{YEAR}(?!\d|[.,]\d).{{0,5}}|[A-Z]{{1,2}} ?\d{{1,2}}|\d[QH].*")
+_LABEL = re.compile(rf"\d+(?:st|nd|rd|th)|\d\d?, {YEAR}.*")
+_UNIT = re.compile(rf"\((?=.*[^\W\d]{{3}}).*\)|(?i:(?:\S+ ){{0,3}}in {SCALE_WORD}s\b[^.:\d]{{0,80}})")
 _MAX_HEADER_LINES = 9
 _MAX_LONE_LINES = 8
 _MAX_STEP = 3.6
@@ -107,7 +109,7 @@ def _opens_table(lines: list[Line], n: int) -> bool:
     step = (line.y - before.y) / line.size
     if any(cell.text[0].islower() for cell in line.cells[1:]) and step < 1.5:
         return False
-    dated = sum(bool(re.search(r"\b(19|20)\d\d\b", cell.text)) for cell in line.cells)
+    dated = sum(bool(re.search(rf"\b{YEAR}\b", cell.text)) for cell in line.cells)
     apart = step > 2 or len(before.cells) == 1
     worded = not all(len(cell.text) <= 3 for cell in line.cells[1:])
     likely = line.bold or (apart and dated >= 2) or (step > 2.5 and line.left > before.left + 4 * line.size)

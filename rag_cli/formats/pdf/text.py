@@ -21,11 +21,12 @@ from pypdfium2 import raw
 from rag_cli.formats.pdf.geometry import RIGHT_TO_LEFT, SPACE, Box, Phrase, Rule, Word, reading_order, upright
 from rag_cli.formats.pdf.glyphs import Glyph, words_of
 from rag_cli.formats.pdf.strikes import Strikes
+from rag_cli.text.numbers import CURRENCY
 
 Widths = dict[float, dict[str, float]]
 """How wide a document's characters and plain words last were, by the size of type."""
 
-_WORD = re.compile(r"[$€£¥](?=\s)|[^\s\ufffe\u200b\ufeff]+\ufffe?")
+_WORD = re.compile(rf"[{CURRENCY}](?=\s)|[^\s\ufffe\u200b\ufeff]+\ufffe?")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi$|cmbx|sfbx", re.IGNORECASE)
 _SHAPED = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
 _SURROGATES = re.compile("[\ud800-\udfff]+")
@@ -147,7 +148,7 @@ class _Characters:
             return False
         if gap > 0.36 and not before.text[-1].isalpha() and _are_two_figures(before.text, word.text):
             return False
-        if word.text in "$€£¥" and (before.text[-1].isdigit() or before.text[-1] in ")—%") and gap > 0.3:
+        if word.text in CURRENCY and (before.text[-1].isdigit() or before.text[-1] in ")—%") and gap > 0.3:
             return False  # The sign opens the next cell.
         # A space that takes up no room. An f may only seem to fill it, by leaning over it.
         if abs(gap) < 0.03 and not self.bidirectional and before.text[-1] != "f":

@@ -11,6 +11,8 @@ from decimal import Decimal
 from itertools import pairwise
 
 from rag_cli.blocks import Block, Table
+from rag_cli.text.dates import HEADING_YEAR, IN_FIGURES
+from rag_cli.text.numbers import CURRENCY
 
 Cells = tuple[str, ...]
 
@@ -19,9 +21,8 @@ _MAX_HEADER_ROWS = 4
 _MAX_NAME = 200
 _SAMPLE = 30
 _FIGURE = re.compile(r"[^\w]{0,4}\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[^\w]{0,4}")
-_YEAR = re.compile(r"((?:1[89]|2[01])\d\d)(?:\s?[-–/]\s?\d{2,4})?\s?(?:\(\w\)|\*+)?")
 _PLAIN_NUMBER = re.compile(r"[0-9]{1,6}(?:\.[0-9]{1,3})?")
-_DATE = re.compile(r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{2,4})(?:[ T][\d:.]+Z?)?")
+_DATE = re.compile(rf"{IN_FIGURES}(?:[ T][\d:.]+Z?)?")
 
 
 def row_text(cells: Iterable[str]) -> str:
@@ -35,7 +36,7 @@ def is_figure(cell: str) -> bool:
 
 
 def is_year(cell: str) -> bool:
-    return _YEAR.fullmatch(cell) is not None
+    return HEADING_YEAR.fullmatch(cell) is not None
 
 
 def table_blocks(rows: Sequence[Block], *, header_rows: int | None = None, expect_header: bool = False) -> list[Block]:
@@ -135,12 +136,12 @@ def _continues_header(above: Cells, cells: Cells, body: list[Cells], *, second: 
 
 def _names_columns(cells: Cells, body: list[Cells]) -> bool:
     """Whether a row holds only words, or years and dates that the cells below do not go on with."""
-    years = [int(year[1]) for cell in cells if (year := _YEAR.fullmatch(cell))]
+    years = [int(year[1]) for cell in cells if (year := HEADING_YEAR.fullmatch(cell))]
     series = sorted(years) in (years, years[::-1]) and (len(years) > 2 or min(years, default=0) >= 1900)
     if not series and any(later - earlier > 10 for earlier, later in pairwise(sorted(years))):
         return False
     for n, cell in enumerate(cells):
-        period = next((kind for kind in (_YEAR, _DATE) if kind.fullmatch(cell)), None)
+        period = next((kind for kind in (HEADING_YEAR, _DATE) if kind.fullmatch(cell)), None)
         if _share(body, n, period.fullmatch) > 0.6 if period else is_figure(cell) or not _is_short(cell):
             return False
     return any(cells)
@@ -166,7 +167,7 @@ def _is_short(cell: str) -> bool:
 
 
 def _has_word(cell: str) -> bool:
-    return any(map(str.isalnum, cell)) or cell in ("%", "$", "€", "£", "¥")
+    return any(map(str.isalnum, cell)) or cell in ("%", *CURRENCY)
 
 
 def _is_value(cell: str) -> bool:

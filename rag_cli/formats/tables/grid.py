@@ -8,11 +8,12 @@ from itertools import takewhile
 from rag_cli.blocks import Block
 from rag_cli.formats.source import check_size
 from rag_cli.formats.tables.blocks import is_figure, row_text, table_blocks
+from rag_cli.text.numbers import CURRENCY
 
 CELL_BYTES = 8
 """What a place in a grid counts for against the size limit, even when it is empty."""
 
-_PREFIXES = frozenset(["$", "€", "£", "¥", "₹", "US$", "(", "$(", "($"])
+_PREFIXES = frozenset([*CURRENCY, "US$", "(", "$(", "($"])
 _SUFFIXES = frozenset([")", "%", ")%", "%)"])
 _DASHES = frozenset("-–—")
 

@@ -1,11 +1,47 @@
-"""Numbers as people write them in cells, and results written the same way."""
+"""Digits, scales and currencies as people write them, and results written the same way."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 CURRENCY = "$£€¥₹₩₽"
+SCALES = {
+    word: 10.0**power
+    for power, spellings in {
+        -2: "cent pence",
+        3: "thousand k tausend tsd",
+        4: "万",
+        6: "million m mn millionen mio millones milioni 百万",
+        7: "千万",
+        8: "亿",
+        9: "billion b bn milliarde milliarden mrd milliard",
+        12: "trillion 万亿",
+    }.items()
+    for word in spellings.split()
+}
+SIGNS = {
+    word: sign
+    for sign, spellings in {
+        "%": "% ％ percent pct prozent",
+        "$": "$ usd dollar dollars 美元",
+        "€": "€ eur euro euros 欧元",
+        "£": "£ gbp 英镑",
+        "¥": "¥ jpy yen cny yuan 元",
+        "₹": "₹ inr rupee rupees",
+        "₩": "₩ krw",
+        "₽": "₽",
+    }.items()
+    for word in spellings.split()
+}
+CARDINALS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
+SCALE_WORD = "(?:thousand|million|billion)"
+"""The scales in which a table may say that it is."""
+_STATED_SCALE = re.compile(
+    rf"\b({SCALE_WORD})s\b|[{CURRENCY}(]['’]?(000)s?\b(?!,)|[{CURRENCY}] ?([km]|[mb]n|{SCALE_WORD})\b", re.IGNORECASE
+)
 _SIGN = "[-+−–]?"
 _CODE = rf"(?:[A-Z]{{0,3}}[{CURRENCY}]|[A-Z]{{3}}(?= )|USD|EUR|GBP|CHF|kr\.?|Rs\.?)"
 _NUMBER = re.compile(
@@ -14,9 +50,9 @@ _NUMBER = re.compile(
     rf"(?P<close> ?\))? ?(?P<suffix>[%{CURRENCY}]|°?[^\W\d]{{1,9}}(?:/\w{{1,3}})?\.?)?(?P<last> ?\)|-)?"
     r"(?:[*†‡]*| ?\([^()]*\)| ?\[\w+\]|(?<=[a-z]) [\d.,]+ [a-z]{1,4})"  # A footnote, or the same in other units.
 )
+_SPACING = re.compile(r"[\s'’]")
 _CLOCK = re.compile(r"\d{1,3}(?::[0-5]\d){1,2}(?:\.\d+)?")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{2,3}})*\{mark}\d{{3}}") for mark in ".,"}
-_MULTIPLES = {"k": 1e3, "m": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9}
 _NO_UNIT = ("st", "nd", "rd", "th", "cr", "dr")
 
 
@@ -26,6 +62,30 @@ class Number(NamedTuple):
     """A currency, "%", a word such as "km", or a colon for each one in a time such as 1:05:30."""
     unit_first: bool = False
     decimals: int = 0
+
+
+@lru_cache(maxsize=1024)
+def scale_of(word: str, *, priced: bool) -> float | None:
+    """What a word after a figure multiplies it by. Without a currency, "m" is metres and "b" a letter."""
+    word = word.lower().rstrip(".")
+    scale = SCALES.get(word) or (SCALES.get(word.removesuffix("s")) if len(word) > 3 else None)
+    return scale if scale and scale > 1 and (priced or word not in ("m", "b")) else None
+
+
+def stated_scale(heading: str) -> str:
+    """ "million" for a caption or a column's name that says "in millions" or "£m"."""
+    found = _STATED_SCALE.search(heading)
+    size = SCALES.get("".join(found.groups("")).lower(), 1e3) if found else None
+    return next((word for word in SCALES if SCALES[word] == size), "")
+
+
+def read_digits(digits: str, mark: str) -> tuple[float, int] | None:
+    """The value and the number of decimals. None if `mark` cannot be their decimal mark."""
+    whole, _, fraction = _SPACING.sub("", digits).partition(mark)
+    other = "," if mark == "." else "."
+    if (fraction and not fraction.isdigit()) or (other in whole and not _GROUPED[other].fullmatch(whole)):
+        return None
+    return float(f"{whole.replace(other, '') or 0}.{fraction or 0}"), len(fraction)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -46,20 +106,18 @@ def read_number(cell: str, mark: str = ".") -> Number | None:
     """`mark` is the decimal mark. Brackets, a minus on either side and "DR" make a number negative."""
     if not (found := _NUMBER.fullmatch(cell)):
         return _read_clock(cell)
-    whole, _, fraction = re.sub(r"[\s'’]", "", found["digits"]).partition(mark)
-    other = "," if mark == "." else "."
-    if (fraction and not fraction.isdigit()) or (other in whole and not _GROUPED[other].fullmatch(whole)):
+    if not (read := read_digits(found["digits"], mark)):
         return None
-    value = float(f"{whole.replace(other, '') or 0}.{fraction or 0}{found['exponent'] or ''}")
+    value = float(f"{read[0]:.{read[1]}f}{found['exponent']}") if found["exponent"] else read[0]
     prefix, suffix = found["prefix"] or "", found["suffix"] or ""
     if (found["open"] + found["inner"]).strip("+ ") or found["last"] == "-" or suffix == "DR":
         value = -value
-    if suffix.lower() in _MULTIPLES and (prefix or suffix != "m"):  # Without a currency, "m" is metres.
-        value, suffix = value * _MULTIPLES[suffix.lower()], ""
+    if suffix and (scale := scale_of(suffix, priced=bool(prefix))):
+        value, suffix = value * scale, ""
     if suffix.lower() in _NO_UNIT:
         suffix = ""
     unit = prefix or (suffix.removesuffix("s") if len(suffix) > 3 else suffix)
-    return Number(value, unit, bool(prefix), len(fraction))
+    return Number(value, unit, bool(prefix), read[1])
 
 
 def _read_clock(cell: str) -> Number | None:
@@ -72,7 +130,7 @@ def write_number(value: float, like: Sequence[Number] = (), *, exact: bool = Tru
     """With the unit that the numbers in `like` share. What is not `exact`, such as a mean, is rounded."""
     units = {(number.unit, number.unit_first) for number in like if number.unit}
     unit, first = units.pop() if len(units) == 1 else ("", False)
-    sign, size = "-" * (round(value, 9) < 0), abs(value)
+    sign, size = "-" if round(value, 9) < 0 else "", abs(value)
     if unit.startswith(":"):
         return sign + _write_clock(size, len(unit))
     if not exact:
@@ -82,9 +140,9 @@ def write_number(value: float, like: Sequence[Number] = (), *, exact: bool = Tru
     if len(digits.partition(".")[2]) == 1 and is_money:
         digits += "0"
     if first:
-        return f"{sign}{unit}{' ' * unit[-1].isalpha()}{digits}"
-    plural = "s" * (len(unit) > 3 and unit.isalpha() and size != 1)
-    return f"{sign}{digits}{' ' * (unit not in ('', '%'))}{unit}{plural}"
+        return f"{sign}{unit}{' ' if unit[-1].isalpha() else ''}{digits}"
+    plural = "s" if len(unit) > 3 and unit.isalpha() and size != 1 else ""
+    return f"{sign}{digits}{'' if unit in ('', '%') else ' '}{unit}{plural}"
 
 
 def _write_clock(size: float, colons: int) -> str:
