@@ -12,12 +12,14 @@ import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, Transformer
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import (
     BertConfig,
     BertForSequenceClassification,
     BertModel,
     BertTokenizer,
+    DebertaV2Config,
+    DebertaV2ForSequenceClassification,
     LlamaConfig,
     LlamaForCausalLM,
     PreTrainedTokenizerFast,
@@ -26,6 +28,7 @@ from transformers import (
 )
 
 TEXTS = ["the gate code is 4417", "bins go out on friday, before seven " * 3]
+PAIRS = [(premise, claim) for premise in (*TEXTS, TEXTS[1] * 3) for claim in ("a code", "bins go on monday")]
 CHAT = "{% for m in messages %}<|s|>{{ m.role }}\n{{ m.content }}<|e|>{% endfor %}<|s|>assistant\n"
 SHAPE = (
     "hidden_size",
@@ -91,10 +94,41 @@ def reader(out):
     tokenizer.save(str(out / "tokenizer.json"))
 
 
+def checkers(out):
+    """Their labels come in different orders. The longest of the pairs is more than they read."""
+    marks = {"pad_token": "[PAD]", "cls_token": "[CLS]", "sep_token": "[SEP]", "unk_token": "[UNK]"}
+    pieces = [*marks.values(), "▁", *string.ascii_letters, *string.digits, *string.punctuation]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=3))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
+    inputs = ["input_ids", "token_type_ids", "attention_mask"]
+    wrapped = PreTrainedTokenizerFast(tokenizer_object=tokenizer, model_input_names=inputs, **marks)
+    shape = dict(zip(SHAPE, TINY, strict=True)) | {"vocab_size": len(pieces), "max_position_embeddings": 200}
+    v3 = {"relative_attention": True, "position_buckets": 32, "pos_att_type": ["p2c", "c2p"], "share_att_key": True}
+    v3 |= {"position_biased_input": False, "norm_rel_ebd": "layer_norm", "pooler_hidden_size": 64}
+    deberta, bert = (DebertaV2ForSequenceClassification, DebertaV2Config), (BertForSequenceClassification, BertConfig)
+    for name, (kind, config), options, labels in (
+        ("v3", deberta, v3, ["contradiction", "entailment", "neutral"]),
+        ("v2", deberta, v3 | {"conv_kernel_size": 3, "conv_act": "gelu"}, ["ENTAILMENT", "NEUTRAL", "CONTRADICTION"]),
+        ("bert", bert, {}, ["not_entailment", "entailment"]),
+    ):
+        model = kind(config(id2label=dict(enumerate(labels)), **shape, **options)).eval().requires_grad_(False)
+        for vector in (each for each in model.parameters() if each.ndim == 1):  # They start as all 0 or all 1.
+            vector.add_(torch.randn_like(vector) / 10)
+        for part in (model, wrapped):
+            part.save_pretrained(out / name)
+        rows = [wrapped(*pair, truncation="only_first", max_length=200, return_tensors="pt") for pair in PAIRS]
+        chances = [
+            dict(zip(map(str.lower, labels), model(**row).logits[0].softmax(0).tolist(), strict=True)) for row in rows
+        ]
+        (out / f"{name}.json").write_text(json.dumps(list(zip(PAIRS, chances, strict=True))))
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     folder = Path(sys.argv[1])
     encoders(folder)
     llama(folder / "llama", LARGE if "large" in sys.argv[2:] else TINY)
     reader(folder / "reader")
+    checkers(folder / "checkers")
     (folder / "texts.json").write_text(json.dumps(TEXTS))

@@ -35,7 +35,8 @@ def test_a_mistyped_key_a_damaged_model_and_an_index_that_is_behind_are_found(in
 @pytest.mark.real
 def test_a_sound_installation_passes(real, examples):
     done = real("doctor", "--json", "--index", examples)
-    states = {checks(done)[subject]["state"] for subject in ("Generator", "Embedder", "Reranker", "Reader", "Index")}
+    subjects = ("Generator", "Embedder", "Reranker", "Reader", "Checker", "Index")
+    states = {checks(done)[subject]["state"] for subject in subjects}
     assert (done.status, states) == (0, {"ok"})
 
 

@@ -14,8 +14,7 @@ from rag_cli.models.session import PACK_AFTER, open_session
 from rag_cli.text.language import language_of
 
 REMEMBERED = 256
-LONGEST_TOKEN = 20
-"""Characters, on average over a text, with room to spare. What cannot be read is not tokenized."""
+"""Pairs."""
 
 
 class OnnxChecker:
@@ -39,7 +38,7 @@ class OnnxChecker:
         return language_of(text) == "english" and tokens.count(self._manifest["unknown"]) <= MOST_UNKNOWN * len(tokens)
 
     def entailment(self, premise: str, claim: str) -> Entailment:
-        return self._judged(premise[: self._manifest["max_tokens"] * LONGEST_TOKEN], claim)
+        return self._judged(premise, claim)
 
     def _judge(self, premise: str, claim: str) -> Entailment:
         first, second = (self._tokenizer.encode(text, add_special_tokens=False) for text in (premise, claim))

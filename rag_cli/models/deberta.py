@@ -1,4 +1,8 @@
-"""A DeBERTa-v2 or v3 classifier as an ONNX graph: the embeddings of one text's tokens in, its logits out."""
+"""A DeBERTa-v2 or v3 classifier as an ONNX graph: the embeddings of one text's tokens in, its logits out.
+
+The attention from one token to another is the sum of three products: query by key, query by the key of their
+distance, and key by the query of their distance.
+"""
 
 from typing import Any
 
@@ -17,6 +21,8 @@ USUAL = {
     "pooler_hidden_act": "gelu",
 }
 """What Microsoft's models have in common, and the graph takes for granted."""
+EXACT_INPUTS = 16
+"""A few inputs of a matrix have weights so large that the others would round to nothing. They stay in float32."""
 
 
 def is_usual(config: dict[str, Any]) -> bool:
@@ -25,7 +31,7 @@ def is_usual(config: dict[str, Any]) -> bool:
         and sorted(config.get("pos_att_type") or ()) == ["c2p", "p2c"]
         and config.get("position_buckets", 0) > 0
         and config.get("embedding_size", config["hidden_size"]) == config["hidden_size"]
-        and not config.get("conv_kernel_size")
+        and (not config.get("conv_kernel_size") or config.get("conv_act") == "gelu")
     )
 
 
@@ -33,6 +39,16 @@ class Deberta(Graph):
     def __init__(self, config: dict[str, Any], weights: dict[str, Any], *, quantized: bool) -> None:
         super().__init__("model", config, weights)
         self.quantized, self.count = quantized, config["num_attention_heads"]
+
+    def linear(self, x: str, *names: str) -> list[str]:
+        matrices = [self.weights[f"{name}.weight"].T for name in names]
+        peaks = np.abs(np.hstack(matrices)).max(axis=1)
+        exact = np.argsort(peaks)[-EXACT_INPUTS:]
+        others = np.ones_like(peaks)
+        others[exact] = 0
+        few = self.op("Gather", x, exact, axis=1)
+        products = self.rounded(self.op("Mul", x, others), *(matrix * others[:, None] for matrix in matrices))
+        return [self.op("Gemm", few, matrix[exact], y) for matrix, y in zip(matrices, products, strict=True)]
 
     def dense(self, x: str, *names: str, exact: bool = False) -> list[str]:
         if self.quantized and not exact:
@@ -62,7 +78,10 @@ class Deberta(Graph):
         return np.clip(bucket + span, 0, 2 * span - 1).astype(np.int64)
 
     def distances(self) -> tuple[list[str], list[str]]:
-        """The first and last-but-one row of the position table that this text needs, and where each score then lies."""
+        """The start and end of the rows of the position table that this text needs, and two lookups.
+
+        They say, for each query and key, where its score lies in a flat table of queries, or of keys, by those rows.
+        """
         places = self.op("Range", 0, self.op("Gather", self.op("Shape", "embeddings"), 0), 1)
         query, key = self.op("Unsqueeze", places, [1]), self.op("Unsqueeze", places, [0])
         apart = self.op("Add", self.op("Sub", query, key), self.config["max_position_embeddings"])
@@ -70,23 +89,32 @@ class Deberta(Graph):
         start, end = self.op("ReduceMin", rows), self.op("Add", self.op("ReduceMax", rows), 1)
         rows, width = self.op("Sub", rows, start), self.op("Sub", end, start)
         spots = [self.op("Add", self.op("Mul", token, width), rows) for token in (query, key)]
-        return [self.op("Reshape", edge, [1]) for edge in (start, end)], [
-            self.op("Expand", each, [self.count, 1, 1]) for each in spots
-        ]
+        needed = [self.op("Reshape", edge, [1]) for edge in (start, end)]
+        return needed, [self.op("Expand", each, [self.count, 1, 1]) for each in spots]
+
+    def look_up(self, table: str, spots: str) -> str:
+        picked = self.op("GatherElements", self.op("Flatten", table), self.op("Flatten", spots), axis=1)
+        return self.op("Reshape", picked, self.op("Shape", spots))
 
     def positions(self, name: str) -> Any:
         """The position table as a layer projects it, for each head. It does not depend on the text."""
         table = self.weights["deberta.encoder.rel_embeddings.weight"]
-        table = table - table.mean(axis=1, keepdims=True)
-        table = table / np.sqrt(table.var(axis=1, keepdims=True) + self.config["layer_norm_eps"])
-        table = (
-            table * self.weights["deberta.encoder.LayerNorm.weight"] + self.weights["deberta.encoder.LayerNorm.bias"]
-        )
+        scale, shift = (self.weights[f"deberta.encoder.LayerNorm.{part}"] for part in ("weight", "bias"))
+        spread = np.sqrt(table.var(axis=1, keepdims=True) + self.config["layer_norm_eps"])
+        table = (table - table.mean(axis=1, keepdims=True)) / spread * scale + shift
         projected = table @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
         return projected.reshape(len(table), self.count, -1).transpose(1, 0, 2)
 
+    def convolved(self, x: str) -> str:
+        """What v2 adds to the result of its first layer."""
+        kernel, bias = (self.weights[f"deberta.encoder.conv.conv.{part}"] for part in ("weight", "bias"))
+        shape = {"pads": [kernel.shape[2] // 2] * 2, "group": self.config.get("conv_groups", 1)}
+        y = self.op("Conv", self.op("Unsqueeze", self.op("Transpose", x), [0]), kernel, bias, **shape)
+        return self.op("Gelu", self.op("Transpose", self.op("Squeeze", y, [0])), domain=CONTRIB)
+
     def logits(self) -> str:
-        x, depth = self.norm("embeddings", "deberta.embeddings"), self.config["num_hidden_layers"]
+        x = first = self.norm("embeddings", "deberta.embeddings")
+        depth = self.config["num_hidden_layers"]
         needed, spots = self.distances()
         for n in range(depth):
             layer = f"deberta.encoder.layer.{n}"
@@ -98,18 +126,14 @@ class Deberta(Graph):
             scores = self.scores(q, k)
             for tokens, name, spot in zip((q, k), (key, query), spots, strict=True):
                 table = self.scores(tokens, self.op("Slice", self.positions(name), *needed, [1]))
-                picked = self.op(
-                    "GatherElements",
-                    self.op("Reshape", table, [0, 1, -1]),
-                    self.op("Reshape", spot, [0, 1, -1]),
-                    axis=2,
-                )
-                scores = self.op("Add", scores, self.op("Reshape", picked, self.op("Shape", spot)))
+                scores = self.op("Add", scores, self.look_up(table, spot))
             mixed = self.op("Transpose", self.op("MatMul", self.op("Softmax", scores), v), perm=[1, 0, 2])
             [y] = self.dense(self.op("Reshape", mixed, [0, -1]), f"{layer}.attention.output.dense")
             x = self.norm(self.op("Add", x, y), f"{layer}.attention.output")
             [y] = self.dense(x, f"{layer}.intermediate.dense")
             [y] = self.dense(self.op("Gelu", y, domain=CONTRIB), f"{layer}.output.dense")
             x = self.norm(self.op("Add", x, y), f"{layer}.output")
+            if n == 0 and self.config.get("conv_kernel_size"):
+                x = self.norm(self.op("Add", x, self.convolved(first)), "deberta.encoder.conv")
         [pooled] = self.dense(x, "pooler.dense", exact=True)
         return self.dense(self.op("Gelu", pooled, domain=CONTRIB), "classifier", exact=True)[0]

@@ -1,5 +1,6 @@
 """A child process that compiles an entailment classifier to ONNX: export_checker.py ROLE SOURCE OUT.
 
+DeBERTa's graph is written by deberta.py, as ONNX Runtime's usual quantization can ruin it. Any other is traced.
 The fastest graph that still agrees with the original is kept: int8, then float32. If neither does, it fails.
 """
 
@@ -17,7 +18,7 @@ from rag_cli.models.checker import OnnxChecker
 from rag_cli.models.deberta import Deberta, is_usual
 from rag_cli.models.torch_runtime import load
 
-MOST_ERROR = 0.05
+MOST_ERROR = 0.02
 """In a probability, on average over the probes."""
 PREMISES = (
     "Faulty appliances may be returned within 30 days of delivery.",

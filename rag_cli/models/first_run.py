@@ -16,7 +16,7 @@ DOWNLOAD_MB = {
     "google/flan-t5-base": 990,
     "cross-encoder/nli-deberta-v3-base": 750,
 }
-MEMORY_GB = {QWEN: 4.2}
+MEMORY_GB = {QWEN: 4.5}
 """For the whole command. docs/install.md has the sum. The models that are not listed fit anywhere that rag runs."""
 
 

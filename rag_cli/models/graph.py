@@ -30,11 +30,14 @@ class Graph:
         return name
 
     def linear(self, x: str, *names: str) -> list[str]:
-        """x times each of the matrices."""
+        """x times each of the named matrices."""
+        return self.rounded(x, *(self.weights[f"{name}.weight"].T for name in names))
+
+    def rounded(self, x: str, *matrices: Any) -> list[str]:
+        """x times each matrix in int8, with a scale for each token and one for each of the matrix's columns."""
         size = self.op("Add", self.op("ReduceMax", self.op("Abs", x), axes=[-1]), np.float32(1e-9))
         scaled, results = self.op("Div", x, size), []
-        for name in names:
-            matrix = self.weights[f"{name}.weight"].T
+        for matrix in matrices:
             scales = np.abs(matrix).max(axis=0) / LARGEST_WEIGHT + np.float32(1e-12)
             rounded = np.rint(matrix / scales).astype(np.int8)
             product = self.op("DynamicQuantizeMatMul", scaled, rounded, scales, domain=CONTRIB)
