@@ -34,6 +34,7 @@ HEADERS = {
     "Proton Pass": "type,name,url,email,username,password,note,totp,createTime,modifyTime,vault",
     "RoboForm": "Name,Url,MatchUrl,Login,Pwd,Note,Folder",
     "German": "Titel,Benutzername,Passwort",
+    "Italian": "Titolo,Nome utente,Password,Sito",
 }
 
 
@@ -73,7 +74,25 @@ SAVED_AS = {
 EXPORT = separated(rows_under(HEADERS["Chrome"]))
 KEEPER = [["", "Shop", "kim@example.com", SECRET, URL, "", ""], ["Work", "Wiki", "kim", SECRET, "", "Old", ""]]
 FIELDS = [{"value": "kim", "designation": "username"}, {"value": SECRET, "id": "", "designation": "password"}]
+LINES = f"Website name: Shop\nWebsite URL: {URL}\nLogin: kim\nPassword: {SECRET}\nComment:\n\n---\n\n"
+CARD = {"cardholderName": "Kim", "number": "4111111111111111", "expYear": "2030", "code": "123"}
+ZOHO = ["Shop", "", URL, f"SecretType:Web Account\nUser Name:kim\nPassword:{SECRET}\n", ""]
+LOGIN = {"username": "kim", "password": SECRET, "url": URL}
 RECORDS = {
+    "with-notes.txt": f"Websites\n\n{LINES * 2}Notes\n\n" + "Name: Safe\nText: It is behind the clock.\n\n" * 20,
+    "fields.xml": '<?xml version="1.0"?><database><card title="Shop"><field name="Login" type="login">kim</field>'
+    f'<field name="Password" type="password">{SECRET}</field></card></database>',
+    "attributes.xml": f'<Logins>\n<Login Name="al" Password="{SECRET}"/></Logins>',
+    "values.xml": "<vault>" + f'<a><f name="user" value="kim"/><f name="password" value="{SECRET}"/></a>' * 2,
+    "psono.json": json.dumps({"items": [{f"website_password_{name}": value for name, value in LOGIN.items()}]}),
+    "zoho.csv": separated([["Secret Name", "Description", "Secret URL", "SecretData", "Notes"], ZOHO]),
+    "one.yaml": yaml.dump([LOGIN]),
+    "two.yaml": "# Mine\n" + yaml.dump({"logins": [LOGIN, dict(LOGIN)]}, sort_keys=False),
+    "yaml.txt": yaml.dump([LOGIN], sort_keys=False),
+    "cards.json": json.dumps({"items": [{"type": 3, "name": "Visa", "card": CARD}]}, indent=2),
+    "notes.json": json.dumps({"items": [{"type": 2, "name": "Safe", "notes": SECRET, "secureNote": {"type": 0}}]}),
+    "payments.csv": "type,account_name,cc_number,code,expiration_year\npayment_card,Kim,4111111111111111,123,2030",
+    "accessKeys.csv": f"Access key ID,Secret access key\nAKIAFAKE,{SECRET}",
     "bitwarden.json": json.dumps({"items": [{"login": {"uris": [], "username": "kim", "password": SECRET}}]}, indent=2),
     "proton.txt": json.dumps({"vaults": {"a": {"items": [{"content": {"itemEmail": "kim", "password": SECRET}}]}}}),
     "keeper.json": json.dumps({"records": [{"login": "kim", "password": SECRET}]}).encode("utf-16"),
@@ -117,7 +136,7 @@ def wrapped(text: str) -> str:
     return base64.b64encode(text.encode()).decode()
 
 
-PART = "fakeQuokka7" * 4
+PART, SEED = "fakeQuokka7" * 4, "FAKEQUOKKA234567"
 JWK = {"kty": "EC", "crv": "P-256", "x": "fakePublic" * 4, "kid": "The rest stays."}
 KUBECONFIG = {"clusters": [{"name": "The rest stays."}], "contexts": [], "kind": "Config"}
 AMONG_OTHER_TEXT = {
@@ -136,6 +155,15 @@ AMONG_OTHER_TEXT = {
     "config": yaml.dump(KUBECONFIG | {"users": [{"user": {"client-key-data": PART}}]}),
     "token.yaml": yaml.dump(KUBECONFIG | {"users": [{"user": {"token": SECRET, "password": f"a!{SECRET}"}}]}),
     "kube.json": json.dumps(KUBECONFIG | {"users": [{"user": {"refresh-token": PART}}]}),
+    "aegis.json": json.dumps({"entries": [{"type": "totp", "name": "The rest stays.", "info": {"secret": SEED}}]}),
+    "codes.txt": f"The rest stays.\n\notpauth://totp/Shop:kim?issuer=Shop&secret={SEED.lower()}",
+    "moved.txt": f"The rest stays.\n\notpauth-migration://offline?data={PART}%3D",
+    "gcloud.json": json.dumps(
+        {"client_id": "The rest stays.", "client_secret": f"d-{PART}", "refresh_token": f"1//0-{PART}"}
+    ),
+    "credentials": f"# The rest stays.\n[default]\naws_secret_access_key = {PART}",
+    "age.txt": f"# The rest stays.\nAGE-SECRET-KEY-1{PART.upper()}",
+    "wg0.conf": f"# The rest stays.\n[Interface]\nPrivateKey = {'fakeQuokka' * 4}AAA=\nPresharedKey=/{PART}=",
     "wallet.json": json.dumps({"name": "The rest stays.", "privateKey": PART}),
 }
 
@@ -176,6 +204,20 @@ HARMLESS = {
     "servers.json": json.dumps([{"user": "app", "password": "${DB_PASSWORD}"}, {"user": "a", "password": "changeme"}]),
     "form.json": json.dumps([{"name": "password", "type": "password", "value": ""}]),
     "settings.xml": '<?xml version="1.0"?><a><username>kim</username><password>${env.PASSWORD}</password></a>',
+    "maven.xml": '<?xml version="1.0"?><settings><servers><server><username>kim</username>'
+    f"<password>{SECRET}</password></server></servers></settings>",
+    "settings.yaml": yaml.dump({"servers": [LOGIN]}),
+    "compose.yaml": yaml.dump({"db": LOGIN, "cache": dict(LOGIN)}),
+    "wifi.txt": f"Login: kim\nPassword: {SECRET}\n\nThe router is in the hall.",
+    "bullets.md": f"- Login: kim\n- Password: {SECRET}",
+    "client.json": json.dumps({"ClientSecret": "1234567890" * 3}),
+    "models.py": "class A:\n    name: str\n    password: str\n\nclass B:\n    name: str\n    password: str",
+    "labels.json": json.dumps([{"username": "Name", "forgot_password": "Forgot it?"}]),
+    "support.csv": "Prodotto,Password,Prezzo\nRouter,Obbligatoria,40\nModem,Si cambia ogni mese,30",
+    "statement.csv": "Date,Card number,Code,Amount\n2024-03-01,4111-****-****-1111,123,9.50",
+    "tls.yaml": "privateKey: /etc/ssl/private/server2024.key\nsecretKey: shop-database-login-v2",
+    "oauth.py": "client_secret = GOOGLE_OAUTH2_CLIENT_SECRET\nrefresh_token = oauth2ClientCredentials.token",
+    "aws.md": "Set `aws_secret_access_key = fakeQuokka7fakeQuokka7EXAMPLEKEY`.",
     "public.json": json.dumps({"keys": [JWK, {"kty": "RSA", "n": PART, "e": "AQAB"}]}),
     "jwk.md": 'A key is `{"kty": "EC", "d": "<private part>"}`, or `"d": "..."`.',
     "jwk.js": 'const key = {\n  kty: "EC",\n  d: privateExponent,\n};',

@@ -34,8 +34,15 @@ _FIELDS = {
     (r"kty\\?[\"']?\s*:",): _fields("d|p|q|dp|dq|qi|k|priv"),  # A JSON Web Key.
     ("client-key-data",): _fields("client-key-data"),
     ("clusters", "users", "contexts"): _fields("(?:id-|refresh-|access-)?token|client-secret|password"),  # kubeconfig
-    ("rivate|RIVATE",): re.compile(
-        r"""(?i:private[-_]?key)["']?\s*[:=]\s*["']?((?=[a-zA-Z+/]*\d)[A-Za-z\d+/]{40,}+=*)(?![\w.-])"""
+    ("otp|OTP|issuer",): re.compile(r"""(?i:secret)\\?["']?\s*[:=]\s*\\?["']?([A-Z2-7]{16,}+=*)(?![\w.(-])"""),
+    ("otpauth",): re.compile(r"otpauth(?:-migration)?:[^\s\"]{,500}?\b(?:secret|data)=([\w%+/=]{8,})"),
+    ("AGE-SECRET-KEY-",): re.compile(r"AGE-SECRET-KEY-(?:PQ-)?1[A-Z\d]{20,}"),
+    # A setting that is named as a key, where its value is no path, no name in code and no vendor's example.
+    ("rivate|RIVATE|ecret|ECRET|efresh|EFRESH|reshared",): re.compile(
+        r"""(?i:(?:private|preshared|secret(?:[-_]?access)?)[-_]?key|refresh[-_]?token|client[-_]?secret)"""
+        r"""\\?["']?\s*[:=]\s*\\?["']?"""
+        r"(?!(?:[\w+/-]{,99}(?i:example(?:key)?)|\d+|(?:[A-Za-z]+\d{,3}[_/-])+[A-Za-z]+\d{,3})(?![\w+/=-]))"
+        r"((?=[\w+/-]*[\d=])(?:eyJ[\w.-]{20,}+|[\w+-][\w+/-]{19,}+|/[A-Za-z\d+/]{39,}+)=*+)(?![.(])"
     ),
 }
 

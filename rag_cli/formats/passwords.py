@@ -1,7 +1,7 @@
 """Saved passwords are never indexed. An export of them is refused, and a table of them in a document is cut out.
 
-They are known by their shape, whatever program wrote them: rows or records in which a password stands beside a login
-or an address. A test account in such a table is left out too. A lone password in a note or a setting is not.
+They are known by their shape, whatever program wrote them: a column of passwords, or records in which one stands
+beside a login. A test account in such a table is left out too. A lone password in a note or a setting is not.
 """
 
 import csv
@@ -21,10 +21,11 @@ _OWNER = (
     r"(?:user(?:.?(?:name|id))?|login(?:.?name)?|e.?mail(?:.?address)?|account|ur[il]s?|(?:web.?)?site(?:.?address)?"
     r"|domain|host(?:name)?|name|title|benutzer(?:name)?|identifiant|usu[aá]rio|gebruikersnaam|логин)"
 )
-_MENTION = re.compile(_WORD)
-_PASSWORD_COLUMN = re.compile(rf"(?:(?:login|user|account).?)?{_WORD}(?:.value)?", re.IGNORECASE)
+_MENTION = re.compile(rf"{_WORD}|secret.?(?:access.?)?key|secure.?note|c(?:ard|c).?(?:number|holder)")
+_PASSWORD_COLUMN = re.compile(rf"(?i)(?:(?:login|user|account).?)?{_WORD}(?:.value)?|secret.?(?:access.?)?key")
+_CARD, _CARD_CODE = r"[2-6](?:[ -]?\d){13,15}", r"(?:(?:security.?)?code|cv[vc]2?)"
 _OWNER_COLUMN = re.compile(rf"(?:login.)?{_OWNER}(?:.value)?", re.IGNORECASE)
-_OWNER_FIELD = re.compile(rf'{_OWNER}(?:"\s*[:,}}]|[<>:])', re.IGNORECASE)
+_OWNER_FIELD = re.compile(rf'{_OWNER}(?:"|[<>:=])', re.IGNORECASE)
 _PLACEHOLDER = re.compile(
     r"[\W_x]*|<.*>|\[.*\]|\$?\{.*\}|\$\(.*\)|\$(?-i:[A-Z_]+)|%\w+%|.*(?:\.\.\.|…)|your[\W_].*|.*[\W_]here|change.?me"
     rf"|(?:your|my|the|new|example).?(?:{_WORD}|secret|token|key)|{_WORD}|secret|token|string|example|redacted"
@@ -32,16 +33,20 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _STRING = r'(?:[^"\\\n]|\\.)*+'
-# A password is the value of its key, or of a field that is labelled as one. Other strings are matched to pass them.
+# A secret is the value of its key, or of a field that is labelled as one. Other strings are matched to pass them.
 _JSON = re.compile(
-    rf'"(?:login.?)?{_WORD}"\s*:\s*"({_STRING})"'
+    rf'(?i)"(?:(?:login.?)?{_WORD}"\s*:\s*"|\w+_{_WORD}"\s*:\s*"(?=[^\s"]+"))({_STRING})"'
     rf'|"value"\s*:\s*"({_STRING})"(?=[^{{}}]{{0,300}}:\s*"{_WORD}")'
     rf'|"{_WORD}"(?=\s*,[^{{}}]{{0,300}}"value"\s*:\s*"({_STRING})")'
-    rf'|"{_STRING}"?|[\[\]]',
-    re.IGNORECASE,
+    rf'|"\w*number"\s*:\s*"({_CARD})"(?=[^{{}}]{{0,300}}{_CARD_CODE}"\s*:\s*"\d{{3,4}}")'
+    rf'|"(secure.?note)"|"{_STRING}"?|[\[\]]'
 )
-_XML = re.compile(rf"(?:<{_WORD}|>{_WORD}</\w+>\s*<value)\b[^<>]*>(?:<!\[CDATA\[)?([^<]*)", re.IGNORECASE)
-_LINE = re.compile(rf"^{_WORD}: *(.*)", re.IGNORECASE | re.MULTILINE)
+_XML = re.compile(
+    rf'(?i)\s{_WORD}="([^"<]*)|\s(?:name|type|key)="{_WORD}"[^<>]{{0,300}}?\svalue="([^"<]*)'
+    rf'|(?:<{_WORD}\b|>{_WORD}</\w+>\s*<value\b|\s(?:name|type|key)="{_WORD}")[^<>]{{0,300}}>(?:<!\[CDATA\[)?([^<]*)'
+)
+_YAML = re.compile(rf"(?im)^( *)- (?:.*\n(?:\1  .*\n){{0,20}}?\1  )??{_WORD}: +[\"']?([^\s\"']*)")
+_LINE = re.compile(rf'(?im)(?:^|[",;]){_WORD}: *([^"\n]*)')
 
 
 def is_placeholder(value: str) -> bool:
@@ -51,14 +56,11 @@ def is_placeholder(value: str) -> bool:
 
 def without_passwords(reading: Reading) -> Reading:
     blocks, kept, n = reading.blocks, [], 0
+    mentioned = any(_mentions(block.text) for block in blocks)
     refusal = SecretError("holds saved passwords, and those are never indexed.")
-    if _is_headless_export(blocks):
+    if _is_headless_export(blocks) or (mentioned and _holds_records(blocks)):
         raise refusal
-    if not any(_mentions(block.text) for block in blocks):
-        return reading
-    if _holds_records(blocks):
-        raise refusal
-    while n < len(blocks):
+    while mentioned and n < len(blocks):
         if not (count := _table_length(blocks, n)):
             kept.append(blocks[n])
         elif n == 0:
@@ -66,7 +68,7 @@ def without_passwords(reading: Reading) -> Reading:
         else:
             kept.append(replace(blocks[n], text=LEFT_OUT, kind="text", cells=(), table=None))
         n += count or 1
-    if kept == blocks:
+    if not mentioned or kept == blocks:
         return reading
     if all(block.kind == "heading" or block.text == LEFT_OUT for block in kept):
         raise refusal
@@ -95,7 +97,7 @@ def _text_length(blocks: list[Block], n: int, mark: str) -> int:
     lines = list(dropwhile(lambda line: not _mentions(line), blocks[n].text.split("\n")))
     if not lines or mark not in lines[0] or ", " in lines[0]:  # Only prose has spaces after its commas.
         return 0
-    columns, rows, reached, end = [], [], n, n
+    columns, rows, reached, end = {}, [], n, n
 
     def onward() -> Iterator[str]:
         nonlocal reached
@@ -112,16 +114,20 @@ def _text_length(blocks: list[Block], n: int, mark: str) -> int:
     return end + 1 - n if _is_filled(columns, rows) else 0
 
 
-def _password_columns(header: Sequence[str]) -> list[int]:
-    names = [name.strip(" \"'") for name in header]
-    is_data = any(name[:1].isdigit() for name in names)  # Such as a log's "2024-03-01,login,password".
-    if is_data or not any(map(_OWNER_COLUMN.fullmatch, names)):
-        return []
-    return [n for n, name in enumerate(names) if _PASSWORD_COLUMN.fullmatch(name)]
+def _password_columns(header: Sequence[str]) -> dict[int, str]:
+    """What a secret looks like in each column of them. Beside columns of unknown names, it must be one odd word."""
+    names = [name.strip(" \"'").lower() for name in header]
+    if any(name[:1].isdigit() for name in names):  # Such as a log's "2024-03-01,login,password".
+        return {}
+    if any(re.fullmatch(_CARD_CODE, name) for name in names) and not any(map(_PASSWORD_COLUMN.fullmatch, names)):
+        return {n: _CARD for n, name in enumerate(names) if name.endswith("number")}
+    shape = "(?s).*" if any(map(_OWNER_COLUMN.fullmatch, names)) else r"(?![A-Z]?[a-z]{,11}$|[\d\W]+$)\S{6,}"
+    return {n: shape for n, name in enumerate(names) if _PASSWORD_COLUMN.fullmatch(name)}
 
 
-def _is_filled(columns: list[int], rows: Iterable[Sequence[str]]) -> bool:
-    return any(not is_placeholder(row[n]) for row in rows for n in columns if n < len(row))
+def _is_filled(columns: dict[int, str], rows: Iterable[Sequence[str]]) -> bool:
+    cells = ((row[n], shape) for row in rows for n, shape in columns.items() if n < len(row))
+    return any(re.fullmatch(shape, cell) and not is_placeholder(cell) for cell, shape in cells)
 
 
 def _is_headless_export(blocks: list[Block]) -> bool:
@@ -133,14 +139,19 @@ def _is_headless_export(blocks: list[Block]) -> bool:
 
 
 def _holds_records(blocks: list[Block]) -> bool:
-    """Whether the file is a list of logins in JSON, in XML, or in paragraphs of "Name: value" lines."""
+    """Whether the file lists logins in JSON, XML, YAML or "Name: value" lines. One alone must be marked as an entry."""
     text = "\n".join(block.text for block in blocks).lstrip()
     if re.match(r'[\[\s]*\{\s*"', text):
-        return any(map(_is_login, _listed(text)))
-    if re.match(r"<\?xml|<!DOCTYPE|<KeePassFile", text):
-        return any(map(_is_login, _XML.finditer(text)))
-    records = [one.text for one in blocks if one.kind == "text" and any(map(_is_login, _LINE.finditer(one.text)))]
-    return len(records) > 1 and sum(map(len, records)) > 0.8 * len(text)
+        return _logins(_listed(text)) > 0
+    if re.match(r"<\?xml|<!DOCTYPE|<\w[^<>]*>\s*<", text):
+        return _logins(_XML.finditer(text)) > (not re.search(r"(?i)<\w*(?:entry|card|record)\b|<login\s", text))
+    if re.match(r"(?:#.*\n|---\n)*+(?:- )?[\w-]+:", text) and (count := _logins(_YAML.finditer(text))):
+        return count > (not re.match(r"- .*\n  \w", text))
+    # A cell that holds such lines is an entry. What follows the records at a file's start may be its secure notes.
+    counts = [_logins(_LINE.finditer(one.text)) * (2 if one.cells else one.kind == "text") for one in blocks]
+    opens = counts[0] or (any(counts[1:2]) and (blocks[0].cells or " " not in blocks[0].text))
+    size = sum(len(one.text) for one, count in zip(blocks, counts, strict=True) if count)
+    return sum(counts) > 1 and bool(opens or 2 * size > len(text))
 
 
 def _listed(text: str) -> Iterator[re.Match[str]]:
@@ -152,6 +163,6 @@ def _listed(text: str) -> Iterator[re.Match[str]]:
             yield token
 
 
-def _is_login(password: re.Match[str]) -> bool:
-    beside = _OWNER_FIELD.search(password.string, max(password.start() - 500, 0), password.end() + 500)
-    return beside is not None and not is_placeholder(password[password.lastindex or 0])
+def _logins(passwords: Iterable[re.Match[str]]) -> int:
+    real = (one for one in passwords if not is_placeholder(one[one.lastindex or 0]))
+    return sum(bool(_OWNER_FIELD.search(one.string, max(one.start() - 500, 0), one.end() + 500)) for one in real)

@@ -23,8 +23,10 @@ LOCKED = "needs a password. Save an unlocked copy to index it."
 
 _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 """The byte order marks of UTF-16 and UTF-32."""
-_WESTERN_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])(?:\xa3(?: ?\d|\))|[\xbc-\xbe] [a-z])")
-"""As in "£5" or "½ cup". Only Windows 1252 to 1258 have these signs, and chardet would often read Polish "Ł5"."""
+_WESTERN_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])(?:[\xa3\xa5\xbc-\xbe]|[a-z]{1,2}\xb2|[ckd]?m\xb3)(?![@-\xff])")
+"""As in "£5", "½ cup" or "50m²". chardet scores only letters, and would often read Polish "Ł5" or "50m˛"."""
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
+_STRAYS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
 @dataclass(frozen=True)
@@ -101,23 +103,27 @@ def decode(data: bytes, encoding: str | None = None, *, declared: str | None = N
         text = data.decode(declared or encoding or "utf-8")
     except (ValueError, LookupError):
         try:
-            text = data.decode(encoding or _detected(data))
+            text = data.decode(encoding) if encoding else _guessed(data)
         except (ValueError, LookupError):
             reason = f"is not text in {encoding or 'a common encoding'}. Name its encoding with --encoding."
             raise UnreadableError(reason) from None
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _detected(data: bytes) -> str:
-    """chardet scores only the first 16 KB, whatever its `max_bytes`, so it is given the lines that are not ASCII."""
+def _guessed(data: bytes) -> str:
+    """Text that is not valid UTF-8. chardet scores only 16 KB, so it is given the lines that are not ASCII."""
     from chardet import EncodingEra, detect
 
-    among = None
+    sample, among = data, None
     if not data.startswith(_WIDE_MARKS):
-        lines = islice((line for line in io.BytesIO(data) if not line.isascii()), 10_000)
-        data = b"".join(lines)[: 1 << 20]
-        among = [f"cp{n}" for n in range(1252, 1259)] if _WESTERN_SIGN.search(data) else None
+        sample = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), 10_000))[: 1 << 20] + b"\n"
+        valid = sample.decode(errors="ignore")
+        letters, strays = len(valid) - len(valid.encode("ascii", "ignore")), len(sample) - len(valid.encode())
+        if letters >= max(2 * strays - 1, 1):  # chardet rules UTF-8 out for one stray byte.
+            return data.decode(errors="surrogateescape").translate(_STRAYS)
+        if _WESTERN_SIGN.search(sample) and not _OTHER_SCRIPT.search(sample):
+            among = ["cp1252", "cp1254", "cp1257"]
     found = detect(
-        data, encoding_era=EncodingEra.MODERN_WEB, include_encodings=among, prefer_superset=True, compat_names=False
+        sample, encoding_era=EncodingEra.MODERN_WEB, include_encodings=among, prefer_superset=True, compat_names=False
     )
-    return found["encoding"] or "utf-8"
+    return data.decode(found["encoding"] or "utf-8")

@@ -22,6 +22,11 @@ JAPANESE = "東京は日本の首都です。今日は天気がとても良い�
             (text, "cp1252")
             for text in ("item,price\nPump,£120\n", "Item,Price (£)", "Café,£3", "Add ½ cup and ¼ tsp.")
         ],
+        *[(text, "cp1252") for text in ("Area 50m² at 20°", "Volume 3 m³", "x² + y²", "Size ¾", "¥500", "«Oui»")],
+        (f"{GREEK} £5, 50 m²", "cp1253"),
+        ("Kira ödemesi £500, değişiklik için onay şarttır.", "cp1254"),
+        ("Buto plotas 50 m², nuoma mokama mėnesio pradžioje, ačiū.", "cp1257"),
+        ("原始提交 '%s' 包含已經捨棄的合併標籤 '%s'，使用 --edit 代替 --graft", "big5"),
         (GREEK, "cp1253"),
         ("Değişiklik için onay şarttır.", "cp1254"),
         ("שכר הדירה משולם בתחילת כל חודש.", "cp1255"),
@@ -50,6 +55,20 @@ def test_common_encodings_are_told_apart(text: str, encoding: str) -> None:
 def test_an_encoding_may_show_only_at_the_end(end: str, encoding: str) -> None:
     text = "1,2020-01-01,3.5,AB\n" * 20_000 + end
     assert decode(text.encode(encoding))[-200:] == text[-200:]
+
+
+@pytest.mark.parametrize("shop", ["TESCO", "CAFÉ NERO", "Caffè Nero"])
+@pytest.mark.parametrize("sign", ["£", "-£", "£-"])
+def test_a_bank_statement_keeps_its_pounds(shop: str, sign: str) -> None:
+    rows = (f"{n % 28 + 1:02}/03/2024,{'SALARY' if n % 5 else shop},{sign}{n * 7}.50\n" for n in range(200))
+    text = "Date,Description,Amount\n" + "".join(rows)
+    assert decode(text.encode("cp1252")) == text
+
+
+@pytest.mark.parametrize("text", ["Café", FRENCH, RUSSIAN, JAPANESE])
+@pytest.mark.parametrize("stray", [" £5", "\nIt’s so."])
+def test_a_stray_byte_does_not_garble_utf8(text: str, stray: str) -> None:
+    assert decode(text.encode() + stray.encode("cp1252")) == text + stray
 
 
 def test_every_line_end_becomes_a_line_feed() -> None:
