@@ -278,10 +278,9 @@ class Index:
         if source is not None:
             return verify(_text(text), in_text(_text(source)), self._models, progress)
         own, allowed = _text(text), filters_from(filters)
+        path = resolve(draft) if draft else None
         return self._fresh.verification(
-            lambda view: verify(
-                own, in_index(view, self._models, allowed, resolve(draft) if draft else None), self._models, progress
-            )
+            lambda view: verify(own, in_index(view, self._models, allowed, path), self._models, progress), allowed
         )
 
     def summarize(

@@ -4,6 +4,7 @@ A quarter of the kills each fall in an update, in a question that catches up, in
 and inside its migration's SQL. Models are fakes and files are tiny. Each step is a fork, so it needs Linux or macOS.
 """
 
+import logging
 import os
 import random
 import shutil
@@ -143,6 +144,7 @@ def main(kills=200):
         os.environ.update(RAG_CACHE=work, XDG_CONFIG_HOME=work, TOKENIZERS_PARALLELISM="false")
         rag_cli.api.Models = Fakes(Path(work)).models
         pool.read_files = lambda jobs, _: ((job, worker.work(job, lambda: None)) for job in jobs)
+        logging.disable(logging.WARNING)
         sync.COMMIT_SECONDS = 0.005  # As many commits as a long run has.
         for module in PRELOADED:
             import_module(module)

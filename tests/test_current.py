@@ -86,6 +86,13 @@ def test_a_question_is_as_careful_as_a_watcher(lease, rag):
     write("d/.ragignore", "*")
     assert "--yes" in rag("search", "rent").err
     assert listed(rag) == ["d/boiler.md", "d/lease.md"]
+    write("d/c.md", "Gamma")
+    rag("index", "d", "--no-ignore")
+    write("d/.ragignore", "")
+    rag("index", "d", "--ignore")
+    write("d/.ragignore", "*")
+    Path("d/lease.md").unlink()
+    assert (rag("search", "950", "--all").status, listed(rag)) == (1, ["d/boiler.md", "d/c.md"])
 
 
 @pytest.fixture(params=["flag", "variable", "config", "read-only", "busy", "slow", "failing"])
@@ -124,7 +131,8 @@ def test_unable_to_update_it_gives_no_old_text(unable):
     rag, cause = unable
     write("d/lease.md", f"# Lease\n\n{NEW}\n\nPets are not allowed.\n")
     asked = rag("ask", RENT, "--json")
-    assert (asked.status, asked.json["outcome"], asked.json["closest"]["quote"]) == (1, "unsure", NEW)
+    closest = None if "seconds" in cause else NEW  # A file that was too slow is not tried a second time.
+    assert (asked.status, asked.json["outcome"], (asked.json["closest"] or {}).get("quote")) == (1, "unsure", closest)
     assert cause in asked.json["reason"]
     shown = [asked, rag("ask", RENT), rag("ask", RENT, "--always"), rag("summarize", "d/lease.md")]
     shown += [rag("extract", "--field", f"rent={RENT}"), rag("ask", "What does lease.md say about rent?")]
@@ -205,6 +213,7 @@ def test_a_skipped_file_whose_name_fits_is_named(lease, rag, name):
         done = rag("ask", "What is my pension worth?", "--json").json
         assert (done["outcome"], Path(name).name in done["reason"]) == ("unsure", True)
     assert rag("ask", "How much holiday is there?", "--json").json["outcome"] == "absent"
+    assert Path(name).name in rag("verify", stdin="The pension is worth £48,000.").out
 
 
 def test_a_long_change_is_read_over_several_questions_and_a_moved_vector_is_kept(lease, rag, fakes, monkeypatch):

@@ -51,6 +51,8 @@ def test_a_file_that_goes_leaves_nothing(diary, rag, change, command):
 
 
 def test_a_line_that_is_edited_out_leaves_nothing(diary, rag):
+    write("questions.csv", f"question,answer\nWhat is the diagnosis?,{WORD}\n")
+    assert rag("eval", "questions.csv").status == 0
     write("d/diary", "All is well.")
     assert (rag("search", "well").status, holders(WORD)) == (0, [])
 

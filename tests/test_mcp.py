@@ -36,6 +36,8 @@ def test_read_gives_indexed_text_in_pages_and_nothing_else(indexed):
             assert [(chunk["text"], chunk["stale"]) for chunk in changed["chunks"]] == [("The PIN is 9876.", False)]
             write("docs/new.md", "The gate code is 4417.")
             assert "4417" in str((await client.call_tool("search", {"query": "gate"})).structured_content)
+            write("docs/bad.pdf", "%PDF-1.7 and nothing else")
+            assert "bad.pdf" in (await client.call_tool("search", {"query": "gate"})).structured_content["warnings"][0]
             assert "is empty" in (await client.call_tool("search", {"query": " "})).content[0].text
 
     asyncio.run(session())

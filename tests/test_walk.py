@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -69,6 +70,46 @@ def test_a_ragignore_holds_for_every_folder_below_it(rag):
     assert listed(rag) == ["d/a.md", "d/b.log"]
     rag("index", "d/private")  # Naming a folder lifts the pattern for that folder, and no other.
     assert listed(rag) == ["d/a.md", "d/b.log", "d/private/pay.md"]
+
+
+@pytest.mark.parametrize("added", [".", "d"])
+@pytest.mark.parametrize(
+    "lines",
+    ["*\n!*/\n!*.md", "d/**\n!d/a.md", "d/*\n!d/sub/", "sub/\n!b.md", "**/sub/*.txt", "/d/*.txt\n*/\n!d/", "d/**/b.*"],
+)
+def test_an_ignore_file_means_what_it_does_to_git(rag, lines, added):
+    tree("d/a.md", "d/diary.txt", "d/sub/b.md", "d/sub/c.txt")
+    subprocess.run(["git", "init", "-q"], check=True)
+    write(".gitignore", lines)
+    kept = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard", "d"], text=True).split()
+    for name in (".gitignore", ".ragignore"):
+        Path(".gitignore").rename(name)
+        assert sorted(rag("index", added, "--dry-run").out.split()) == kept
+
+
+def test_a_line_that_names_the_added_folder_still_holds_inside_it(rag):
+    tree("private-work/a.md", "private-work/private-salary.md")
+    write(".ragignore", "*private*")
+    assert rag("index", "private-work", "--dry-run").out == "private-work/a.md\n"
+
+
+def test_an_unreadable_ignore_file_lets_nothing_in(rag, monkeypatch):
+    def refuse(_):
+        raise PermissionError(13, "Permission denied")
+
+    tree("d/a.md", "d/diary.md")
+    write("d/.ragignore", "diary.md")
+    rag("index", "d")
+    monkeypatch.setattr("rag_cli.ingest.walk.decode", refuse)  # Permissions alone do not stop root.
+    found = rag("search", "text", "--all", "--files")
+    assert (found.out, "cannot be read" in found.err, rag("index", "update").status) == ("d/a.md\n", True, 2)
+
+
+def test_a_new_exclude_takes_out_what_was_added_inside_the_folder(rag):
+    tree("d/a.md", "d/b.md", "d/c.md", "d/e.md", "d/sub/f.md")
+    rag("index", "d/sub", "d/e.md")
+    rag("index", "d", "--exclude", "sub/", "--exclude", "e.md")
+    assert listed(rag) == ["d/a.md", "d/b.md", "d/c.md"]
 
 
 def test_excludes_add_up_until_they_are_cleared(rag):

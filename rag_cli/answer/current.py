@@ -57,8 +57,8 @@ class Current:
         answer = replace(answer, nearest=tuple(filter(self._is_unchanged, answer.nearest)))
         unread = paths_within(self._backlog.unread, filters.within)
         cited = [*answer.citations, *filter(None, [answer.closest])]
-        # A figure rests on every row of its table, and on rows that have come since.
-        lost = [c for c in cited if not self._located(c) or (answer.computed and c.passage.path in self._changed)]
+        is_of_whole = answer.computed or answer.path  # A sum rests on every row, and a summary on every page.
+        lost = [c for c in cited if not self._located(c) or (is_of_whole and c.passage.path in self._changed)]
         if lost:
             answer = _withheld(answer, self._why(lost[0].passage.path), self._most_like(lost[0]))
         elif answer.computed and (sheets := list(filter(is_spreadsheet, unread))):
@@ -69,23 +69,30 @@ class Current:
             answer = replace(answer, passages=(), tokens=()) if self._changed & set(_paths(answer.passages)) else answer
 
         unread = [path for path in unread if path not in _paths(c.passage for c in lost[:1])]
-        causes = [self._backlog.told(unread)] if unread else []
-        causes += [f"{skip.path.name} {skip.reason}" for skip in self._fitting_skips(answer, filters)[:NAMED]]
         if not answer.declined:
-            return replace(answer, notes=(*answer.notes, *causes))
+            return replace(answer, notes=(*answer.notes, *self._skips(answer.question, filters, cited=cited)))
+        causes = [self._backlog.told(unread)] if unread else []
+        causes += [cause for cause in self._skips(answer.question, filters) if not lost]
         if answer.outcome == "absent" and answer.pending:
             causes += self._pending(filters)
         if answer.outcome == "absent" and causes:
             return replace(answer, outcome="unsure", reason=" ".join(["Nothing was found in what is read.", *causes]))
         return replace(answer, reason=" ".join(filter(None, [answer.reason, *causes, self._backlog.unchecked])))
 
-    def verification(self, checked: Verification) -> Verification:
+    def verification(self, checked: Verification, filters: Filters) -> Verification:
         located = {citation.n: self._located(citation) for citation in checked.citations}
         lost = {c.n: c.passage.path for c in checked.citations if not located[c.n]}
 
         def held(claim: Claim) -> Claim:
             path = next((lost[n] for n in claim.citations if n in lost), None)
-            return Claim(claim.text, (), supported=False, note=self._why(path), gap=claim.gap) if path else claim
+            if path:
+                return Claim(claim.text, (), supported=False, note=self._why(path), gap=claim.gap)
+            if claim.verdict != "not_found":
+                return claim
+            causes = (
+                [self._backlog.told(unread)] if (unread := paths_within(self._backlog.unread, filters.within)) else []
+            )
+            return replace(claim, note=" ".join(filter(None, [claim.note, *causes, *self._skips(claim.text, filters)])))
 
         return Verification(tuple(map(held, checked.claims)), tuple(filter(None, located.values())))
 
@@ -129,21 +136,21 @@ class Current:
             return f"{path.name} has changed, and now {skip.reason}"
         return f"{path.name} has {'changed' if path.exists() else 'gone'} since it was read."
 
-    def _fitting_skips(self, answer: Answer, filters: Filters) -> list[Skip]:
-        """A word of its name or folders is enough to doubt a "no". For a note on an answer, all must be asked."""
-        asked, cited = set(content_terms(answer.question)), _paths(c.passage for c in answer.citations)
+    def _skips(self, question: str, filters: Filters, cited: Sequence[Citation] | None = None) -> list[str]:
+        """A word of a file's name or folders is enough to doubt a "no". Beside what is `cited`, all must be asked."""
+        asked = set(content_terms(question))
 
         def fits(skip: Skip) -> bool:
-            if skip.reason == MISSING or skip.signature.startswith("0:") or skip.path.name in (answer.reason or ""):
+            if skip.reason == MISSING or skip.signature.startswith("0:"):
                 return False
             own = {term for term in content_terms(skip.path.stem) if term.isalpha()}
-            if not answer.declined:
-                return bool(own) and own <= asked and skip.path not in cited
+            if cited is not None:
+                return bool(own) and own <= asked and skip.path not in _paths(c.passage for c in cited)
             folders = skip.path.relative_to(skip.root).parts[:-1] if skip.path.is_relative_to(skip.root) else ()
             return not asked.isdisjoint(terms(" ".join([*folders, skip.path.stem])))
 
         fitting = {skip.path: skip for skip in self._backlog.skipped if fits(skip)}
-        return [fitting[path] for path in paths_within(fitting, filters.within)]
+        return [f"{path.name} {fitting[path].reason}" for path in paths_within(fitting, filters.within)[:NAMED]]
 
     def _pending(self, filters: Filters) -> list[str]:
         count = self._catalog.count_pending(allowed_documents(self._catalog, filters))

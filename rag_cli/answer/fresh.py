@@ -54,10 +54,10 @@ class Fresh:
                 on_claim(claim)
         return answers
 
-    def verification(self, verify: Callable[[View], Verification]) -> Verification:
+    def verification(self, verify: Callable[[View], Verification], filters: Filters) -> Verification:
         [checked], backlog = self._run(lambda view, _: [verify(view)])
         with self._current(backlog, [checked]) as current:
-            return current.verification(checked)
+            return current.verification(checked, filters)
 
     def rows(self, extract: Callable[[View], Iterator[Row]], on_row: Callable[[Row], None]) -> list[Row]:
         def told(rows: Iterator[Row]) -> Iterator[Row]:

@@ -25,8 +25,13 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 class _Notices(logging.Handler):
+    _last = ""
+
     def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(safe(_shortened(record.getMessage())) + "\n")
+        """A batch meets the same cause for a warning at every line, and says it once."""
+        if (message := record.getMessage()) != self._last or record.levelno < logging.WARNING:
+            sys.stderr.write(safe(_shortened(message)) + "\n")
+        self._last = message
 
 
 def set_volume(*, quiet: bool, verbose: bool) -> None:

@@ -44,7 +44,12 @@ def marks_of(claim: Claim, *, sources: bool = True) -> str:
 
 def remark(claim: Claim) -> str:
     note = claim.note or ""
-    return note[:1].upper() + note[1:] if claim.supported else f"Unsupported: {note}"
+    return capitalized(note) if claim.supported else f"Unsupported: {note}"
+
+
+def capitalized(note: str) -> str:
+    """Unless it opens with a file's name or the like."""
+    return note[:1].upper() + note[1:] if note.partition(" ")[0].isalpha() else note
 
 
 def remarks_on(answer: Answer) -> list[str]:

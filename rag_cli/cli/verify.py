@@ -121,11 +121,11 @@ def _print(checked: "Verification", name: "Namer") -> None:
     from rich.padding import Padding
     from rich.text import Text
 
-    from rag_cli.cli.render import INDENT, PLACE, place, warn
+    from rag_cli.cli.render import INDENT, PLACE, capitalized, place, warn
 
     screen, citations = console(sys.stdout), {citation.n: citation for citation in checked.citations}
     for claim in checked.claims:
-        lines = [Text(safe(claim.note[0].upper() + claim.note[1:]))] if claim.note else []
+        lines = [Text(safe(capitalized(claim.note)))] if claim.note else []
         for cited in map(citations.__getitem__, claim.citations):
             quote = safe(" ".join(cited.quote.split()))
             lines.append(Text.assemble((place(cited.passage, cited.lines, name), PLACE), f"  »{quote}«"))

@@ -1,5 +1,6 @@
 """What a question finds that the index has not read, and a look into such a file that changes nothing."""
 
+import json
 import time
 from collections.abc import Collection
 from contextlib import closing
@@ -15,7 +16,7 @@ from rag_cli.ingest.survey import Held, Survey
 from rag_cli.models.loader import Models
 from rag_cli.settings import AddOptions
 from rag_cli.store.catalog import Catalog
-from rag_cli.store.rows import Skip, load_chunk
+from rag_cli.store.rows import Skip, load_chunk, signature
 
 SECONDS = 5.0
 """How long a question may spend on reading and embedding."""
@@ -75,15 +76,21 @@ def names_of(paths: Collection[Path]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
+def too_slow(catalog: Catalog) -> set[str]:
+    """The signatures of the files that a question has run out of time over."""
+    return set(json.loads(catalog.get("too_slow") or "[]"))
+
+
 def chunks_now(catalog: Catalog, models: Models, paths: Collection[Path]) -> dict[Path, list[Chunk]]:
     """The files as they would be indexed now. One that cannot be read, or not in time, is left out."""
     from rag_cli.ingest.pool import read_files
 
     roots, limit = by_path(catalog.roots()), models.token_limit(catalog.get("embedder"))
+    slow = too_slow(catalog)
     jobs = [
         Job(path, (root and root.options) or AddOptions(), limit, catalog.get("chunk_words"))
         for path in paths
-        if path.is_file()
+        if path.is_file() and signature(path.stat()) not in slow
         for root in [owner(path, roots)]
     ]
     found, until = {}, time.monotonic() + SECONDS

@@ -80,7 +80,7 @@ def _update(catalog: Catalog, writer: Writer, only: Collection[Path] | None) -> 
             catalog.set(too_slow=json.dumps(sorted(unread)))
 
     skipped = [skip for skip in report.skipped if skip.path in set(read)]
-    read = [path for path in read if path in held.documents]
+    read = [path for path in read if path not in held.skips]
     done = [f"{verb} {names_of(paths)}" for verb, paths in (("read", read), ("forgot", plan.gone)) if paths]
     if done:
         log.info("Caught up: %s.", "; ".join(done))
@@ -95,7 +95,7 @@ def _update(catalog: Catalog, writer: Writer, only: Collection[Path] | None) -> 
 
 def _wanted(catalog: Catalog, plan: Survey) -> list[ToRead]:
     """Changed files before those that a newer reader reads again, and small ones first."""
-    too_slow = set(json.loads(catalog.get("too_slow") or "[]"))
+    too_slow = backlog.too_slow(catalog)
     entries = (entry for entry in plan.to_read if not (entry.was_tried or entry.signature in too_slow))
     return sorted(entries, key=lambda e: (e.known is not None and e.known.signature == e.signature, e.size))
 

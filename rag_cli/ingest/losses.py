@@ -69,7 +69,7 @@ def spare(held: Held, plan: Survey) -> list[Loss]:
     for loss in found:
         if loss.needs_consent:
             plan.skipped.append(Skip(loss.folder, loss.folder, "", "", KEPT, passing=True))
-            plan.gone = list(set(plan.gone).difference(loss.files))
+            plan.gone = list(set(plan.gone).difference(path for path in loss.files if os.path.lexists(path)))
     return [loss for loss in found if not loss.needs_consent]
 
 

@@ -13,38 +13,37 @@ _AT_ANY_DEPTH = "^(?:.+/)?"
 class Patterns:
     """Places are whole paths with forward slashes, and a folder's ends in one."""
 
-    def __init__(self, base: str, lines: Iterable[str], *, root: str = "", any_case: bool = False) -> None:
-        """A line that would leave out all of `root` is dropped, since the user has asked for that folder by name."""
+    def __init__(self, base: str, lines: Iterable[str], *, any_case: bool = False) -> None:
         self._start, self._any_case = len(base), any_case
-        lines = [line.lower() if any_case else line for line in lines]
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # Python's, about "[[" in a pattern.
-            lines = list(filter(_is_valid, lines))
-            if (inside := self._relative(root)) and _spec(lines).match_file(inside):
-                lines = [line for line in lines if not _spec([line]).match_file(inside)]
-            self._spec = _spec(lines)
+            rules = [rule for line in lines for rule in _rules(line.lower() if any_case else line)]
+            self._rules = [(re.compile(expression), names) for expression, names in reversed(rules)]
             # Most files match nothing, and one expression finds that out several times faster than a hundred.
-            each = [re.sub(r"\(\?P<\w+>", "(?:", one.regex.pattern) for one in self._spec.patterns if one.regex]
-            loose = "|".join(one.removeprefix(_AT_ANY_DEPTH) for one in each if one.startswith(_AT_ANY_DEPTH))
-            others = [one for one in each if not one.startswith(_AT_ANY_DEPTH)]
+            loose = "|".join(one.removeprefix(_AT_ANY_DEPTH) for one, _ in rules if one.startswith(_AT_ANY_DEPTH))
+            others = [one for one, _ in rules if not one.startswith(_AT_ANY_DEPTH)]
             self._any = re.compile("|".join([f"{_AT_ANY_DEPTH}(?:{loose})", *others] if loose else others))
 
     def verdict(self, place: str) -> bool | None:
-        """True where the place is named, False where a "!" takes it back, and None where no line speaks of it."""
-        inside = self._relative(place)
-        return self._spec.check_file(inside).include if self._any.search(inside) else None
+        """True where a line names this very place, False where a "!" takes it back, and otherwise None."""
+        inside = place[self._start :].lower() if self._any_case else place[self._start :]
+        if not self._any.search(inside):
+            return None
+        return next((names for expression, names in self._rules if expression.search(inside)), None)
 
-    def _relative(self, place: str) -> str:
-        return place[self._start :].lower() if self._any_case else place[self._start :]
+    def covers(self, place: str) -> bool:
+        """Whether the place is named, or else the nearest folder above it that a line speaks of."""
+        ends = [len(place), *(at + 1 for at in range(len(place) - 2, self._start, -1) if place[at] == "/")]
+        return next((verdict for end in ends if (verdict := self.verdict(place[:end])) is not None), False)
 
 
-def _spec(lines: list[str]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(lines, backend="simple")  # The others refuse a name that is no UTF-8.
+def _rules(line: str) -> list[tuple[str, bool]]:
+    """pathspec's expression also matches all that lies under a folder. Git's does not, as a walk never goes in there.
 
-
-def _is_valid(line: str) -> bool:
-    """Git passes over a malformed line too."""
+    So a folder that the user adds by name is read, though a line names it, and the other lines still hold in it.
+    """
     try:
-        _spec([line])
+        parsed = GitIgnoreSpec.from_lines([line], backend="simple").patterns
     except (ValueError, re.error):
-        return False
-    return True
+        return []  # Git passes over a malformed line too.
+    found = [(re.sub(r"\(\?P<\w+>/\)", "/$", one.regex.pattern), bool(one.include)) for one in parsed if one.regex]
+    return [(f"{one}." if one.endswith("/") else one, names) for one, names in found]

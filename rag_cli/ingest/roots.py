@@ -8,7 +8,8 @@ from typing import Any
 
 from rag_cli.errors import RagError
 from rag_cli.ingest.drives import is_unplugged
-from rag_cli.ingest.walk import Found, Walker, lies_under
+from rag_cli.ingest.patterns import Patterns
+from rag_cli.ingest.walk import Found, Walker, lies_under, slashed
 from rag_cli.settings import AddOptions, Paths, StrPath, as_path, as_tuple
 from rag_cli.store.rows import Root
 
@@ -68,7 +69,17 @@ def with_added(before: Roots, paths: Sequence[Path], options: Mapping[str, Any])
             raise RagError(f"{path} does not exist. Check the path.")
         if options or path in roots or not (above and above.options and is_covered(path, above)):
             roots[path] = _root_for(path, above, options)
+        if lines := _rooted(as_tuple("exclude", options.get("exclude")), path):
+            for inner in _excluded(roots, path, lines).difference(named):
+                del roots[inner]
     return roots
+
+
+def _excluded(roots: Roots, folder: Path, lines: Sequence[str]) -> set[Path]:
+    """What was added inside a folder, and a new pattern now names. The later word holds."""
+    patterns = Patterns(slashed(folder), lines, any_case=True)
+    inner = (root for root in roots.values() if root.options and folder in root.path.parents)
+    return {root.path for root in inner if patterns.covers(slashed(root.path) if root.device else root.path.as_posix())}
 
 
 def _root_for(path: Path, above: Root | None, options: Mapping[str, Any]) -> Root:

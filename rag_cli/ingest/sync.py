@@ -17,7 +17,6 @@ from rag_cli.models.loader import Models
 from rag_cli.records import Progress
 from rag_cli.store import keyword_files
 from rag_cli.store.catalog import Catalog
-from rag_cli.store.erase import drop_copies
 from rag_cli.store.rows import Document, Skip
 from rag_cli.store.store import Store
 
@@ -52,8 +51,8 @@ def sync(
 ) -> Report:
     """Needs the writer's lock. It may be stopped anywhere, and stops by itself at `until`; the next run carries on."""
     catalog = store.catalog
-    if plan.gone:
-        drop_copies(store)
+    if plan.gone or plan.forgotten_skips:  # Unfinished OCR may be of such a file.
+        shutil.rmtree(store.folder / "scratch", ignore_errors=True)
     with catalog.transaction():  # The roots go with their documents, so that a kill leaves none without one.
         catalog.put_roots(plan.roots.values())
         for path in plan.gone:
@@ -95,8 +94,6 @@ def _read(store: Store, files: list[ToRead], models: Models, progress: Progress,
     finished: list[tuple[ToRead, Outcome]] = []
 
     def commit() -> None:
-        if any(outcome.forget and entry.known for entry, outcome in finished):
-            drop_copies(store)
         with catalog.transaction():
             counts.update(filter(None, (_record(catalog, *pair, lacking) for pair in finished)), read=len(finished))
         finished.clear()

@@ -14,8 +14,7 @@ from rag_cli.ingest.patterns import Patterns
 from rag_cli.settings import AddOptions
 from rag_cli.store.catalog import FILE as CATALOG
 
-OWN_IGNORE_FILE = ".ragignore"
-IGNORE_FILES = (".gitignore", OWN_IGNORE_FILE)
+IGNORE_FILES = _GITS, _OWN = (".gitignore", ".ragignore")
 DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "__pycache__", "Pods"})
 GENERATED_MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 """A folder that holds one of these is an environment or a cache, whatever its name."""
@@ -49,11 +48,11 @@ class Walker:
     def __init__(
         self, root: Path, options: AddOptions, fences: Container[Path], above: Iterable[tuple[Path, Sequence[str]]]
     ) -> None:
-        self._root, self._options, self._fences, self._top = root, options, fences, _slashed(root)
+        self._root, self._options, self._fences, self._top = root, options, fences, slashed(root)
         # Patterns on the command line ignore case, as `--include '*.pdf'` is meant to take `A.PDF`.
         self._include = Patterns(self._top, options.include, any_case=True) if options.include else None
         self._excludes = [
-            Patterns(_slashed(folder), lines, root=self._top, any_case=True)
+            Patterns(slashed(folder), lines, any_case=True)
             for folder, lines in (*above, (root, options.exclude))
             if lines
         ]
@@ -108,7 +107,7 @@ class Walker:
             return False
         if any(patterns.verdict(place) for patterns in self._excludes):
             return False
-        if self._include and not is_folder and not self._include.verdict(place):
+        if self._include and not is_folder and not self._include.covers(place):
             return False
         for patterns in reversed(rules):
             if (verdict := patterns.verdict(place)) is not None:
@@ -121,20 +120,21 @@ class Walker:
 
     def _ignore_files(self, folder: Path, names: Collection[str]) -> list[list[str]]:
         files = [folder / name for name in IGNORE_FILES if name in names and self._options.ignore]
-        return [_lines(file) for file in files if os.path.isfile(file) and os.access(file, os.R_OK)]  # noqa: PTH113
+        return [_lines(file) for file in files if os.path.isfile(file)]  # noqa: PTH113
 
     def _rules_above(self) -> Rules:
-        """Every .ragignore above the root, and each .gitignore up to the top of its repository."""
+        """Every .ragignore above the root, and each .gitignore of its repository unless that ignores the root."""
         parents = self._root.parents
         top = next((n for n, folder in enumerate((self._root, *parents)) if os.path.lexists(folder / ".git")), 0)
-        return tuple(
-            Patterns(_slashed(folder), lines, root=self._top)
-            for n, folder in reversed(list(enumerate(parents)))
-            for lines in self._ignore_files(folder, IGNORE_FILES if n < top else [OWN_IGNORE_FILE])
-        )
+        rules: list[Patterns] = []
+        for n, folder in reversed(list(enumerate(parents))):
+            gits = [Patterns(slashed(folder), own) for own in self._ignore_files(folder, [_GITS] if n < top else [])]
+            rules += [patterns for patterns in gits if not patterns.covers(self._top)]
+            rules += [Patterns(slashed(folder), own) for own in self._ignore_files(folder, [_OWN])]
+        return tuple(rules)
 
 
-def _slashed(folder: Path) -> str:
+def slashed(folder: Path) -> str:
     return folder.as_posix().rstrip("/") + "/"
 
 
@@ -148,6 +148,8 @@ def _lines(file: Path) -> list[str]:
         return decode(file.read_bytes()).split("\n")
     except UnreadableError as error:  # Going on would index what the user meant to keep out.
         raise RagError(f"The ignore file {file} {error}") from None
+    except OSError as error:
+        raise RagError(f"The ignore file {file} cannot be read: {error.strerror}.") from None
 
 
 def _is_hidden(entry: os.DirEntry[str]) -> bool:

@@ -62,12 +62,12 @@ class Writer:
                 held = Held.of(self._catalog)
             self._require_recipe(embedder, chunk_words)
             plan = survey_following(held, scope, lambda roots: with_added(roots, scope, options))
-            if not (plan.gone or plan.forgotten_skips):
-                require_files(plan.roots, [path for path in scope if path not in held.roots])
-            require_consent(losses(held, plan), confirm)
             for path in kept_out(plan.roots):
                 if lies_under(path, set(scope)):
                     log.info("%s was removed, and stays out until it is added by name.", path)
+            if not (plan.gone or plan.forgotten_skips):
+                require_files(plan.roots, [path for path in scope if path not in held.roots])
+            require_consent(losses(held, plan), confirm)
             return self._sync(plan, embed, progress)
 
     def update(self, *, embed: bool, wait: bool, progress: Progress, confirm: Confirm | None) -> Report:
@@ -108,9 +108,9 @@ class Writer:
             paths_held = {d.path for d in documents} | {skip.path for skip in skips}
             paths_held |= {path for path, root in held.roots.items() if root.options}
             if unknown := scope.difference(paths_held, *(path.parents for path in paths_held)):
-                raise RagError(f"{min(unknown)} is not in the index. `rag index list` shows what is.")
+                hint = " `rag index check` erases what is left of deleted files." if self._catalog.get("traces") else ""
+                raise RagError(f"{min(unknown)} is not in the index. `rag index list` shows what is.{hint}")
             gone, forgotten = [document.path for document in documents], [skip.path for skip in skips]
-            erase.drop_copies(self._store)
             plan = Survey(with_removed(held.roots, scope), gone=gone, forgotten_skips=forgotten)
             return self.carry_out(plan, embed=False, must_erase=True)
 
@@ -176,6 +176,7 @@ class Writer:
             log.info("%s has moved to %s.", old, new)
         report = sync(self._store, plan, self._models, embed=embed, progress=progress, until=until)
         self._derive(self._catalog)
+        erase.drop_results(self._store)
         if must_erase or erase.is_quick(self._catalog):
             erase.erase(self._store, is_asked_for=must_erase)
         return report

@@ -46,7 +46,8 @@ def erase(store: Store, *, is_asked_for: bool = False) -> None:
         log.warning("Another command is still reading the deleted text. Run `rag index check` once it has ended.")
 
 
-def drop_copies(store: Store) -> None:
-    """Evaluation results and unfinished OCR may quote any file, so they go when one does."""
-    for name in ("eval", "scratch"):
-        shutil.rmtree(store.folder / name, ignore_errors=True)
+def drop_results(store: Store) -> None:
+    """Evaluation results may quote any file, so they go when text does."""
+    if store.catalog.get("traces") and (folder := store.folder / "eval").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        log.info("Deleted %s, whose results may quote old text. `rag eval --out FILE` keeps results.", folder)
