@@ -80,16 +80,15 @@ class Claim:
 
     text: str
     citations: tuple[int, ...]
-    supported: bool
+    verdict: Verdict
     note: str | None = None
     """The reason for the verdict, or the working of a figure that was recomputed."""
     gap: str = ""
     """What comes before it in the text and claims nothing: white space, or a lead-in such as "The steps are:"."""
-    contradicted: bool = False
 
     @property
-    def verdict(self) -> Verdict:
-        return "supported" if self.supported else "contradicted" if self.contradicted else "not_found"
+    def supported(self) -> bool:
+        return self.verdict == "supported"
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,7 +56,7 @@ class FakeReader:
     """Goes by shared words, and by a "not" on one side only."""
 
     def __init__(self):
-        self.texts, self.claims = [], []
+        self.texts = []
 
     def knows(self, text):
         return language_of(text) == "english"
@@ -91,7 +91,21 @@ class FakeReader:
         """A turn leans on the last if it has one telling word at most."""
         return Continuity(0, 20) if len(content_terms(turn)) <= 1 else Continuity(200, -20)
 
+    def is_statement(self, heading):
+        return bool(re.search(r"\b(?:is|are|was|were) ", heading))
+
+
+class FakeChecker:
+    """Goes by shared words, and by a "not" on one side only."""
+
+    def __init__(self):
+        self.premises, self.claims = [], []
+
+    def knows(self, text):
+        return language_of(text) == "english"
+
     def entailment(self, text, claim):
+        self.premises.append(text)
         self.claims.append(claim)
         own = set(content_terms(claim))
         if len(own - set(terms(text))) > len(own) / 4:
@@ -131,7 +145,7 @@ class Fakes:
 
     def __init__(self, folder):
         self.embedders, self.reranker, self.generator = {}, FakeReranker(), FakeGenerator()
-        self.reader = FakeReader()
+        self.reader, self.checker = FakeReader(), FakeChecker()
         tokenizer = Tokenizer(models.WordLevel({"?": 0}, unk_token="?"))
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
         tokenizer.save(str(folder / "tokenizer.json"))
@@ -146,6 +160,7 @@ class Fakes:
 
 class FakeModels(Models):
     generator_name, reranker_name, reader_name = "fake/generator", "fake/reranker", "fake/reader"
+    checker_name = "fake/checker"
 
     def __init__(self, settings, fakes):
         super().__init__(settings)
@@ -172,7 +187,13 @@ class FakeModels(Models):
     def reader(self):
         return self._fakes.reader
 
+    def checker(self):
+        return self._fakes.checker
+
     def warm_reader(self):
+        pass
+
+    def warm_checker(self):
         pass
 
     def warm_generator(self):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from rag_cli.errors import ModelError
-from rag_cli.models.cache import ModelCache, guess_role
+from rag_cli.models.cache import CHOICES, ModelCache, guess_role
 from rag_cli.models.checker import open_checker
 from rag_cli.models.loader import Models
 from rag_cli.models.session import PACK_AFTER
@@ -158,6 +158,4 @@ def test_the_real_checker_judges_without_torch():
         [sys.executable, "-c", REAL, premise, *claims], env=os.environ | SMALL, capture_output=True, check=True
     )
     assert json.loads(done.stdout) == [list(claims.values()), False, False]
-    assert (
-        runtime_of(ModelCache(Path(SMALL["RAG_CACHE"])).get("checker", "cross-encoder/nli-deberta-v3-base")) == "int8"
-    )
+    assert runtime_of(ModelCache(Path(SMALL["RAG_CACHE"])).get("checker", CHOICES["checker"][0])) == "int8"

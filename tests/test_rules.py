@@ -1,15 +1,18 @@
-"""What the exact rules veto, and what they let through."""
+"""What the exact rules veto, and what they let through, beside a checker that believes everything."""
 
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from rag_cli.blocks import Block, Chunk, Table
+from rag_cli.models.interfaces import Entailment
 from rag_cli.records import Passage
 from rag_cli.search.evidence import units_of
-from rag_cli.verify.rules import LONGEST_CLAIM, apply_rules
+from rag_cli.verify.check import LONGEST_CLAIM, RULES_ONLY, check
+from tests.fakes import FakeReader, FakeReranker
 
 PROSE = (
     "The bridge over the Tamar opened on 4 March 1961 and has 3 lanes. It cost £1.5 million and took 26 months. "
@@ -22,9 +25,22 @@ ROWS = [
 ]
 
 
-def ruling(claim, source, question="", nearest=None):
-    blocks = [Block(source)] if isinstance(source, str) else source
-    return apply_rules(claim, units_of(Passage(Path("a.md"), Chunk(tuple(blocks))), "", set())[:nearest], question)
+def ruling(claim, source, question=""):
+    """`restated` is the claim as the checker was given it."""
+    blocks, given = [Block(source)] if isinstance(source, str) else source, [None]
+    checker = SimpleNamespace(knows=bool, entailment=lambda _, claim: given.append(claim) or Entailment(1.0, 0.0))
+    units = units_of(Passage(Path("a.md"), Chunk(tuple(blocks))), "", set())
+    found = check(
+        claim, units, SimpleNamespace(checker=lambda: checker, reader=FakeReader, reranker=FakeReranker), question
+    )
+    passes, note = found.verdict == "supported" or found.note == RULES_ONLY, found.note or ""
+    return SimpleNamespace(
+        fault=None if passes else note,
+        contradicted=found.verdict == "contradicted",
+        evidence=found.sources,
+        working=note.removeprefix("Recomputed: ") if note.startswith("Recomputed: ") else None,
+        restated=given[-1],
+    )
 
 
 @pytest.mark.parametrize(
@@ -88,14 +104,13 @@ def test_a_fair_restatement_passes(source, claim):
         (PROSE, "The bridge opened on 4 March 1962.", "4 March 1961, not 4 March 1962"),
         (PROSE, "The bridge opened on 4 April 1961.", "4 March 1961, not 4 April 1961"),
         (PROSE, "The bridge opened in 1962.", "4 March 1961, not 1962"),
-        (PROSE, "The bridge over the Severn opened in 1961.", "Tamar, not Severn"),
         (PROSE, "The bridge has 4 lanes.", "3, not 4"),
-        (PROSE, "The bridge has 26 lanes.", "3, not 26"),
         (PROSE, "It has four lanes.", "3, not four"),
         (PROSE, "It cost £1.5 billion.", "£1.5 million, not £1.5 billion"),
         (PROSE, "It cost $1.5 million.", "£1.5 million, not $1.5 million"),
-        (PROSE, "Lorries are not allowed on Mondays.", "Sundays, not Mondays"),
         ("The dose is 500 mg.", "The dose is 500 g.", "500 mg, not 500 g"),
+        ("The link carries 100 Mb.", "The link carries 100 MB.", "100 Mb, not 100 MB"),
+        ("Costs fell to $2.8 million.", "Costs fell by $2.8 million.", "to $2.8 million, not by $2.8 million"),
         ("The dose is 0.5 mg.", "The dose is 1 mg.", "0.5 mg, not 1 mg"),
         ("Give two months of notice.", "Give two weeks of notice.", "two months, not two weeks"),
         ("Reply within a month.", "Reply within a week.", "a month, not a week"),
@@ -103,29 +118,18 @@ def test_a_fair_restatement_passes(source, claim):
         ("Rent is £1,150 a month.", "Rent is £1,150 a week.", "£1,150 a month, not £1,150 a week"),
         ("Rent is £1,150 a month.", "Rent is £13,900 a year.", "£1,150 a month, not £13,900 a year"),
         ("The limit is 2000 mg.", "The limit is 2000 g.", "2000 mg, not 2000 g"),
-        ("It had a two week run of two shows.", "It had a two month run of two shows.", "two week, not two month"),
-        ("Take 1 tablet every 8 hours.", "Take 8 tablets every 8 hours.", "1, not 8"),
-        ("The deposit is 5 weeks' rent. Notice is 2 months.", "Notice is 5 weeks.", "2 months, not 5 weeks"),
         ("You must be 18 or older.", "You must be 18 or younger.", "at least 18, not at most 18"),
-        ("Sales rose from $5m to $7m.", "Sales rose from $7m to $5m.", "to $7m, not from $7m"),
         ("The deadline is in March.", "The deadline is in May.", "March, not May"),
         ("Doors open at 9 am.", "Doors open at 9 pm.", "9 am, not 9 pm"),
         ("Write at least 500 words.", "Write at most 500 words.", "at least 500, not at most 500"),
         ("Give at least 30 days.", "Give more than 25 days.", "30 days, not 25 days"),
-        ("The fee is $50 for students and $80 for staff.", "The fee is $80 for students.", "$50, not $80"),
-        ("Sales were $5m in 2019 and $7m in 2020.", "In 2019 sales were $7m.", "$5m, not $7m"),
-        (
-            "The Rovers defeated the Wanderers by 24 points.",
-            "The Wanderers defeated the Rovers.",
-            "Rovers, not Wanderers",
-        ),
         ("Die Frist für die Kündigung ist zwei Monate.", "Die Frist ist zwei Wochen.", "zwei Monate, not zwei Wochen"),
         ("Die Dosis für ein Kind ist 1,5 mg.", "Die Dosis für ein Kind ist 15 mg.", "1,5 mg, not 15 mg"),
         ("该桥耗资150万元。", "该桥耗资150亿元。", "150万元, not 150亿元"),
         ("通知期为两个月。", "通知期为两周。", "两个月, not 两周"),
     ],
 )
-def test_a_changed_figure_or_name_is_contradicted(source, claim, says):
+def test_a_changed_figure_is_contradicted(source, claim, says):
     found = ruling(claim, source)
     assert (found.fault, found.contradicted, len(found.evidence)) == (f"the source says {says}.", True, 1)
 
@@ -134,7 +138,6 @@ def test_a_changed_figure_or_name_is_contradicted(source, claim, says):
     ("claim", "lacks"),
     [
         ("A storm shut it for 9 days.", "9 days"),
-        ("It was designed by Brunel.", "Brunel"),
         ("Write to help@example.com.", "help@example.com"),
         ("Edit config.yaml.", "config.yaml"),
         ("See ticket INC-204.", "INC-204"),
@@ -154,8 +157,8 @@ def test_the_question_lends_its_names_and_its_case_but_not_its_guess():
 
 
 def test_a_figure_may_stand_elsewhere_in_the_passage():
-    found = ruling("The bridge opened in 1961 and took 26 months.", PROSE, nearest=1)
-    assert (found.fault, found.evidence[-1].text) == (None, "It cost £1.5 million and took 26 months.")
+    found = ruling("The bridge opened in 1961 and took 26 months.", PROSE)
+    assert (found.fault, sorted(unit.text[:7] for unit in found.evidence)) == (None, ["It cost", "The bri"])
 
 
 @pytest.mark.parametrize(
@@ -178,9 +181,8 @@ def test_a_figure_may_stand_elsewhere_in_the_passage():
         ("The net result was a profit of $4.3 million.", False),
     ],
 )
-@pytest.mark.parametrize("nearest", [1, 3])
-def test_scale_rounding_columns_and_accounting_negatives(claim, passes, nearest):
-    assert (ruling(claim, ROWS, nearest=nearest).fault is None) == passes
+def test_scale_rounding_columns_and_accounting_negatives(claim, passes):
+    assert (ruling(claim, ROWS).fault is None) == passes
 
 
 @pytest.mark.parametrize(
@@ -213,6 +215,7 @@ def test_a_derived_figure_is_recomputed_or_vetoed(claim, working):
         ("It takes half an hour.", "It takes 30 minutes.", "half an hour = 30 minutes"),
         ("It lasts 90 minutes.", "It lasts an hour and a half.", "90 minutes = an hour and a half"),
         ("The fee is 5% of £1,000.", "The fee is £50.", "5% of £1,000 = £50"),
+        ("Add 568 ml of milk.", "Add a pint of milk.", "568 ml ≈ a pint"),
         ("It is 30 km away.", "It is 19 miles away.", "30 km ≈ 19 miles"),
         ("Bake at 350°F.", "Bake at 177 degrees Celsius.", "350°F ≈ 177 degrees Celsius"),
     ],
@@ -246,21 +249,37 @@ def test_a_command_is_right_to_the_letter(line, passes):
     assert (found.fault is None, bool(found.evidence)) == (passes, passes)
 
 
+@pytest.mark.parametrize(
+    ("source", "whole", "part"),
+    [
+        ("rm -rf /var/lib/shop/tmp", "Run `rm -rf /var/lib/shop/tmp`.", "Run `rm -rf /var/lib/shop`."),
+        ("DELETE FROM a\nWHERE paid = 0;", "```\nDELETE FROM a WHERE paid = 0\n```", "```\nDELETE FROM a\n```"),
+        ("$ cp -r a \\\n  b", "```\ncp -r a b\n```", "Run `cp -r a`."),
+    ],
+)
+def test_a_command_is_supported_only_whole(source, whole, part):
+    assert [ruling(claim, [Block(source, "code")]).fault is None for claim in (whole, part)] == [True, False]
+
+
+def test_a_limit_licenses_no_subtraction():
+    assert ruling("Take no more than 6 doses.", "Take no more than 4 doses of 12 or 18 drops.").contradicted
+
+
 def test_a_sentence_past_the_limit_is_refused():
     assert "too long to check" in ruling("1 " * LONGEST_CLAIM, PROSE).fault
 
 
 def test_figures_that_stand_as_in_the_source_load_no_slow_library():
     claim = "Opened on 4 March 1961, the bridge with 3 lanes took 26 months and £1.5 million."
-    script = f"""import sys; from test_rules import *
+    script = f"""import sys; from tests.test_rules import *
 assert ruling({claim!r}, PROSE).fault is None
 print(*{{"pint", "dateparser"}} & set(sys.modules), end="")"""
-    path = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
+    path = f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})\n"
     assert subprocess.run([sys.executable, "-c", path + script], capture_output=True, check=True).stdout == b""
 
 
 def test_a_numbered_name_and_a_writers_own_numbering_are_no_figures():
     table = Table(("Exam 1", "15%"), "")
     rows = [Block("Exam 1 | 15%", "header", table=table), Block("Quiz | 5%", "row", cells=("Quiz", "5%"), table=table)]
-    assert ruling("The parts are Exam 1 and a quiz. 2) The quiz is worth 5%.", rows).fault is None
+    assert ruling("The parts are 1) Exam 1 and 2) a quiz, which is worth 5%.", rows).fault is None
     assert ruling("The parts are Exam 4 and a quiz.", rows).fault

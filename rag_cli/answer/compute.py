@@ -39,7 +39,7 @@ def compute(
     if result is None or (result.is_lookup and (options.needs_logits or _prose_answers(question, found, models))):
         return None
     citations = Citations()
-    claim = Claim(result.value if options.short else result.sentence, citations.add(result.cited), supported=True)
+    claim = Claim(result.value if options.short else result.sentence, citations.add(result.cited), "supported")
     computation = Computation(result.working, result.sql, result.rows)
     return replace(answer, claims=(claim,), citations=citations.all(), notes=result.notes, computed=computation)
 

@@ -86,7 +86,7 @@ class Current:
         def held(claim: Claim) -> Claim:
             path = next((lost[n] for n in claim.citations if n in lost), None)
             if path:
-                return Claim(claim.text, (), supported=False, note=self._why(path), gap=claim.gap)
+                return Claim(claim.text, (), "not_found", note=self._why(path), gap=claim.gap)
             if claim.verdict != "not_found":
                 return claim
             causes = (

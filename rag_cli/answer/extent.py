@@ -8,13 +8,15 @@ from itertools import count
 from rag_cli.records import Evidence, Passage
 from rag_cli.search.evidence import units_of
 from rag_cli.store.store import View
-from rag_cli.verify.grammar import qualifies
 
 NEIGHBOURS = 4
 """Chunks on each side into which a procedure may run."""
 SHORT_PARAGRAPH = 60
 """In words."""
 LONGEST = 12
+_EXCEPTION = re.compile(
+    r"^(?:however|but|otherwise|unless|if|only)\b|\b(?:except\w*|exempt\w*|unless|(?:not|n't) apply)\b", re.IGNORECASE
+)
 _NUMBER = re.compile(r"\s*(\d+)[.)] ")
 
 
@@ -97,7 +99,7 @@ def rule_at(units: Sequence[Evidence], anchor: Evidence) -> list[Evidence]:
         last = answer[-1]
         is_introduced = last.text.endswith(":") or (is_introduced and _are_entries(last, unit))
         is_unfinished = last.block.kind == "text" and last.text[-1].isalpha() and unit.text[0].islower()
-        qualifying = unit.block is last.block and (is_short or (last is anchor and qualifies(unit.text)))
+        qualifying = unit.block is last.block and (is_short or (last is anchor and _EXCEPTION.search(unit.text)))
         if len(answer) > LONGEST or not (is_introduced or is_unfinished or qualifying or unit.block.kind == "code"):
             break
         answer.append(unit)

@@ -85,11 +85,11 @@ class _Job:
         by_type = f" ({', '.join(f'{count:,} {suffix}' for suffix, count in types)})" * (len(types) > 1)
         total = f"The index has {_counted(len(documents), 'such ' * (self._allowed is not None))}{by_type}."
         if self._plan.is_count:
-            return self._given([Claim(str(len(documents)) if self._options.short else total, (), supported=True)])
+            return self._given([Claim(str(len(documents)) if self._options.short else total, (), "supported")])
         shown = [documents[n] for n in evenly(range(len(documents)), LISTED)]
         lines = [self._line(document, opening(self._view, document), titled=True) for document in shown]
         more = f"These are {len(shown)} of them. `rag index list` lists them all." * (len(shown) < len(documents))
-        return self._given([Claim(total, (), supported=True), *lines], more, note)
+        return self._given([Claim(total, (), "supported"), *lines], more, note)
 
     def list_mentions(self) -> Answer:
         subject = self._plan.subject
@@ -102,11 +102,11 @@ class _Job:
         total = f"{len(found):,} of {_counted(len(self._documents))} {verb[len(found) > 1]} “{subject}”."
         lines = self._mention_lines(found[:LISTED], forms)
         if self._plan.is_count and self._options.short:
-            return self._given([Claim(str(len(found)), tuple(n for c in lines for n in c.citations), supported=True)])
+            return self._given([Claim(str(len(found)), tuple(n for c in lines for n in c.citations), "supported")])
         command = f"`rag search --all --files {shlex.quote(subject)}`"
         more = f"These are the best {LISTED}. {command} lists them all." * (len(found) > LISTED)
         others = f"{len(apart):,} more with those words apart: {_names(c.document for c in apart)}."
-        return self._given([Claim(total, (), supported=True), *lines], more, others * bool(together and apart))
+        return self._given([Claim(total, (), "supported"), *lines], more, others * bool(together and apart))
 
     def _list_near(self) -> Answer:
         subject = self._plan.subject
@@ -125,7 +125,7 @@ class _Job:
         title = f" ({document.properties.title})" * bool(titled and document.properties.title)
         said = f": {' '.join(quote.text.split())}" if quote else ""
         cited = self._citations.add([quote] if quote else [])
-        return Claim(f"- {self._name(document)}{title}{said}", cited, supported=True, gap="\n")
+        return Claim(f"- {self._name(document)}{title}{said}", cited, "supported", gap="\n")
 
     def define(self) -> Answer | None:
         if not (found := definitions(self._view, self._plan.subject, self._allowed)):
@@ -137,7 +137,7 @@ class _Job:
             line = (quote_of([first]).lines or (0,))[0]
             where = f"`{name}` is defined in {first.passage.path.name}" + f", line {line}" * bool(line)
             text = f"{where}:\n```\n" + "\n".join(unit.text for unit in kept) + "\n```"
-            claims.append(Claim(text, self._citations.add(kept), supported=True, gap="\n\n" * bool(claims)))
+            claims.append(Claim(text, self._citations.add(kept), "supported", gap="\n\n" * bool(claims)))
         others = ", ".join(dict.fromkeys(units[0].passage.path.name for units in found[SIDE_BY_SIDE:][:LISTED]))
         return self._given(claims, others and f"It is also defined in {others}.", "The code goes on." * is_cut)
 
@@ -197,7 +197,7 @@ class _Job:
         common = set.intersection(*({unit.text for unit in units} for units in read.values()))
         own = {id_: [unit for unit in units if unit.text not in common] for id_, units in read.items()}
         if not any(own.values()):
-            return self._given([Claim("They have the same sentences.", (), supported=True)])
+            return self._given([Claim("They have the same sentences.", (), "supported")])
         if all(sum(length(unit.text) for unit in units) <= WHOLE_PLACE for units in own.values()):
             note = "These are the sentences that differ."
             return self._side_by_side(self._quoting(own), note)

@@ -113,7 +113,7 @@ def _about_documents(
 def _from_memory(question: Question, models: Models, options: AskOptions, on_claim: OnClaim) -> Answer:
     draft = write_from_memory(question, models, options)
     _, sentence = next(sentences_of(draft), ("", ""))
-    on_claim(claim := Claim(sentence, (), supported=False))
+    on_claim(claim := Claim(sentence, (), "not_found"))
     answer = Answer(question.text, (claim,), notes=(UNGROUNDED, *[CUT_OFF] * draft.is_cut_off))
     tokens = draft.spelling(sentence) if options.explain else ()
     return replace(answer, prompt_tokens=draft.prompts[0].tokens, answer_tokens=len(draft.written), tokens=tokens)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rag_cli.answer.prompt import fit, template
 from rag_cli.decoders.beam import Choice, spelled
 from rag_cli.decoders.quiz import ClueWriter, stutters
-from rag_cli.models.interfaces import Reader, Sampling
+from rag_cli.models.interfaces import Sampling
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Claim, Evidence
 from rag_cli.search.evidence import units_of
@@ -19,8 +19,8 @@ from rag_cli.store.store import View
 from rag_cli.text.names import names_in
 from rag_cli.text.terms import content_terms, is_function_word, terms, words
 from rag_cli.verify.check import check
-from rag_cli.verify.checker import claim_of
 from rag_cli.verify.cite import Citations, quote_of
+from rag_cli.verify.draft import claim_of
 
 OPENING, JOINT = "This", ", and"
 CLAUSES = 2
@@ -34,7 +34,7 @@ def quiz(view: View, text: str, models: Models, filters: Filters, *, explain: bo
     started, topic = time.perf_counter(), parse(text)
     models.require_logits("A quiz")
     models.warm_generator()
-    models.warm_reader()
+    models.warm_checker()
     facts = facts_about(view, topic, models, filters)
     clue = Answer(text, pending=view.pending, model=models.generator_name, decode="token")
     if not facts:
@@ -46,7 +46,7 @@ def quiz(view: View, text: str, models: Models, filters: Filters, *, explain: bo
     verbs = {z: streams.tokenize(f" {verb}")[0] for z, fact in enumerate(facts) if (verb := predicate(fact, hidden))}
     writer = ClueWriter(streams, len(facts), hidden, verbs)
     citations = Citations()
-    claims, choices = _clauses(writer, topic, facts, models.reader(), citations)
+    claims, choices = _clauses(writer, topic, facts, models, citations)
     if not claims:
         reason = "The model wrote no fact that passed the check."
         return replace(clue, outcome="unsure", reason=reason, closest=quote_of(facts[:1]))
@@ -64,7 +64,7 @@ def quiz(view: View, text: str, models: Models, filters: Filters, *, explain: bo
 
 
 def _clauses(
-    writer: ClueWriter, topic: Question, facts: Sequence[Evidence], reader: Reader, citations: Citations
+    writer: ClueWriter, topic: Question, facts: Sequence[Evidence], models: Models, citations: Citations
 ) -> tuple[list[Claim], list[Choice]]:
     claims: list[Claim] = []
     kept: list[Choice] = []
@@ -79,7 +79,7 @@ def _clauses(
             # A clue is true if it is true of its answer, so the topic takes the place of "This poet" or "and".
             subject = r"^and\b" if claims else rf"^{OPENING} \w+"
             readings = [re.sub(subject, lambda _: topic.text, text), text.removeprefix("and ")]
-            findings = (check(reading, facts, reader) for reading in readings)
+            findings = (check(reading, facts, models) for reading in readings)
             finding = next((finding for finding in findings if finding.verdict == "supported"), None)
             if finding and any(unit not in citations.units for unit in finding.sources):
                 claims.append(claim_of(text, finding, citations, " " * bool(claims)))

@@ -16,8 +16,10 @@ from rag_cli.search.evidence import units_of
 from rag_cli.search.question import Question
 from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
+from rag_cli.text.numbers import CURRENCY
 from rag_cli.text.terms import content_terms, terms
-from rag_cli.verify.rules import apply_rules
+from rag_cli.verify.figures import check_figures
+from rag_cli.verify.ruling import Finding
 
 READ = 2
 """A third passage is seldom the one that answers, and costs as much."""
@@ -128,8 +130,9 @@ def _yes_or_no(question: Question, units: Sequence[Evidence], anchors: Sequence[
     if answer is None:
         return Reading(answer=rules[0], verdict=verdict, warning="No sentence plainly says yes or no.")
     # "Can I keep two cats?" gets a yes from "The tenant may keep one cat".
-    if verdict == "Yes" and (ruling := apply_rules(question.text, answer)).contradicted:
-        return Reading(answer=answer, verdict=verdict, warning=f"It is not a plain yes: {ruling.fault}")
+    figures = check_figures(question.text, answer, "", "english")
+    if verdict == "Yes" and isinstance(figures, Finding) and figures.verdict == "contradicted":
+        return Reading(answer=answer, verdict=verdict, warning=f"It is not a plain yes: {figures.note}")
     return Reading(answer=answer, verdict=verdict)
 
 
@@ -151,7 +154,7 @@ def _shown(units: Sequence[Evidence]) -> list[Evidence]:
 def _locate(words: str, units: Sequence[Evidence]) -> tuple[Evidence, str]:
     """The unit that holds the reader's words, and those words as it spells them: the reader drops rare signs."""
     letters = r"[\W_]{0,4}".join(re.findall(r"[^\W_]", words))
-    pattern = re.compile(rf"(?<![^\W_])[$€£¥]?{letters}(?:[^\W_]|[.,:]\d)*%?", re.IGNORECASE)
+    pattern = re.compile(rf"(?<![^\W_])[{CURRENCY}]?{letters}(?:[^\W_]|[.,:]\d)*%?", re.IGNORECASE)
     ranked = sorted(units, key=lambda unit: -unit.score)
     for unit in ranked if letters else ():
         if match := pattern.search(unit.text):

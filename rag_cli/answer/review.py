@@ -7,16 +7,16 @@ from rag_cli.answer.profiles import Profile
 from rag_cli.answer.prompt import DECLINES
 from rag_cli.answer.read import Reading
 from rag_cli.answer.write import Draft
-from rag_cli.models.interfaces import Reader
 from rag_cli.models.loader import Models
 from rag_cli.models.reply import EmptyReplyError
 from rag_cli.records import Claim, Evidence
 from rag_cli.search.question import Question
 from rag_cli.text.terms import content_terms, fold, terms
-from rag_cli.verify.check import YES_NO, Finding, check
-from rag_cli.verify.checker import Checker, claim_of
+from rag_cli.verify.check import YES_NO, check
 from rag_cli.verify.cite import Citations
 from rag_cli.verify.claims import split_claims
+from rag_cli.verify.draft import checked_claims, claim_of
+from rag_cli.verify.ruling import Finding
 
 REPEATS = 2
 """A model that has said a sentence this often is going round in circles."""
@@ -34,14 +34,12 @@ def review(
 ) -> Iterator[Claim]:
     """Nothing, where the model declines."""
     if draft and profile.on_failure == "mark":
-        reader = models.reader()
-        checker = Checker(reader, lambda _: draft.evidence, citations, question.text)
         if short:
-            yield from _short_claim(question, draft, reader, citations)
+            yield from _short_claim(question, draft, models, citations)
         else:
-            yield from checker.claims(sentences_of(draft))
+            yield from checked_claims(sentences_of(draft), lambda _: draft.evidence, models, citations, question.text)
     else:
-        own = _own_words(question, reading, draft, models.reader(), short=short) if draft else None
+        own = _own_words(question, reading, draft, models, short=short) if draft else None
         yield from quoted(reading, citations, own, short=short)
 
 
@@ -63,7 +61,7 @@ def quoted(
     if short and own:
         yield claim_of(*own, citations)
     elif short and (words := reading.verdict or reading.words):
-        yield Claim(words, citations.add([reading.anchor] if reading.anchor else reading.answer), supported=True)
+        yield Claim(words, citations.add([reading.anchor] if reading.anchor else reading.answer), "supported")
     else:
         printed: set[str] = set()
         for before, unit in zip([None, *reading.answer], reading.answer, strict=False):
@@ -78,7 +76,7 @@ def quoted(
 
 
 def _own_words(
-    question: Question, reading: Reading, draft: Draft, reader: Reader, *, short: bool
+    question: Question, reading: Reading, draft: Draft, models: Models, *, short: bool
 ) -> tuple[str, Finding] | None:
     """A small model's first sentence, if it says what the reader found, and is supported."""
     text = ""
@@ -89,13 +87,14 @@ def _own_words(
         return None
     if short:
         return (text, Finding("supported", (holder,))) if (holder := _holder(text, draft.evidence)) else None
-    finding = check(text, reading.groups[0], reader, question.text)
+    finding = check(text, reading.groups[0], models, question.text)
     return (text, finding) if finding.verdict == "supported" else None
 
 
-def _short_claim(question: Question, draft: Draft, reader: Reader, citations: Citations) -> Iterator[Claim]:
+def _short_claim(question: Question, draft: Draft, models: Models, citations: Citations) -> Iterator[Claim]:
     """A few words are no sentence, so they are checked as the answer to their question."""
     if text := " ".join(sentence for _, sentence in sentences_of(draft)):
+        reader = models.reader()
         holder = None if YES_NO.match(text) else _holder(text, draft.evidence)
         known = holder if holder and reader.knows(holder.passage.text) else None
         if known and (own := reader.extract(question.text, known.in_context)).odds > 0 and not _agree(text, own.words):
@@ -103,7 +102,7 @@ def _short_claim(question: Question, draft: Draft, reader: Reader, citations: Ci
         elif holder and (not known or reader.relevance(question.text, holder.in_context) > 0):
             yield claim_of(text, Finding("supported", (holder,)), citations)
         else:
-            yield claim_of(text, check(text, draft.evidence, reader, question.text), citations)
+            yield claim_of(text, check(text, draft.evidence, models, question.text), citations)
 
 
 def _agree(one: str, other: str) -> bool:

@@ -24,8 +24,8 @@ from rag_cli.search.question import Focus, parse
 from rag_cli.search.scope import allowed_documents
 from rag_cli.settings import Filters, Paths, SearchOptions, as_tuple, require_number
 from rag_cli.store.store import View
-from rag_cli.verify.checker import Checker
 from rag_cli.verify.cite import Citations
+from rag_cli.verify.draft import checked_claims
 
 OnClaim = Callable[[Claim], None]
 WORDS = 200
@@ -83,7 +83,7 @@ def quotations(units: Sequence[Evidence], citations: Citations) -> Iterator[Clai
         runs_on = before and before.block is unit.block and before.span[1] == unit.span[0]
         text = unit.quoted if runs_on or "\n" in unit.text else spoken(unit)
         gap = " " if runs_on else "\n" * bool(citations.units)
-        yield Claim(text, citations.add([unit]), supported=True, gap=gap)
+        yield Claim(text, citations.add([unit]), "supported", gap=gap)
 
 
 def _on_topic(view: View, focus: Focus, models: Models, topic: str) -> list[Evidence]:
@@ -105,7 +105,7 @@ class _Writer:
     def written(self, words: int) -> Iterator[Claim]:
         """A paragraph a part. Where the model has nothing to say, the source's sentences stand in."""
         generator = self._models.generator()
-        self._models.warm_reader()
+        self._models.warm_checker()
         budget = min(self._form.budget, generator.window // 2)
         needed = -(-generator.count(self._prompt(self._units, words, 0, 1)) // budget)
         parts = split(self._units, max(1, min(needed, words // LEAST_FOR_A_PART)))
@@ -122,7 +122,7 @@ class _Writer:
     def _checked(self, fitted: Fitted) -> Iterator[Claim]:
         draft = Draft(self._models.generator().stream(fitted.prompt, Sampling(fitted.max_tokens)), [fitted])
         whole = (pair for pair in sentences_of(draft) if not draft.is_cut_off or pair[1].endswith((".", "。")))
-        yield from Checker(self._models.reader(), lambda _: fitted.evidence, self.citations).claims(whole)
+        yield from checked_claims(whole, lambda _: fitted.evidence, self._models, self.citations)
         self.read, self.wrote = self.read + fitted.tokens, self.wrote + len(draft.written)
 
     def _fitted(self, part: Sequence[Evidence], words: int, number: int, count: int, budget: int) -> Fitted:

@@ -39,6 +39,7 @@ def verify(
         bool, Option("--batch", help='Read a text, or {"text"} with "id", "in" or "source", from each line of stdin.')
     ] = False,
     reader: o.Reader = None,
+    checker: o.Checker = None,
     threads: o.Threads = None,
     update: o.Update = None,
     index: o.IndexDir = None,
@@ -58,7 +59,7 @@ def verify(
         raise RagError("--batch reads its texts from stdin. Leave out the argument.")
     if uses_stdin and Path("-") in (sources or ()):
         raise RagError("--from - takes stdin for the source, so give the text as a file.")
-    flags = {"reader": reader, "threads": threads, "update": update}
+    flags = {"reader": reader, "checker": checker, "threads": threads, "update": update}
     with ExitStack() as stack:
         # A batch whose lines bring their own source needs no index.
         opened: Callable[[], Index] = cache(lambda: stack.enter_context(open_sources(index, sources, flags)))

@@ -29,7 +29,7 @@ CHOICES: dict[Role, tuple[str, ...]] = {
     "embedder": ("MongoDB/mdbr-leaf-ir", "sentence-transformers/all-MiniLM-L6-v2"),
     "reranker": ("cross-encoder/ms-marco-MiniLM-L6-v2",),
     "reader": ("google/flan-t5-base",),
-    "checker": ("cross-encoder/nli-deberta-v3-base",),
+    "checker": ("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "cross-encoder/nli-deberta-v3-base"),
 }
 FLAGS: dict[Role, str] = {role: f"--{role}" for role in ROLES} | {"generator": "--model"}
 PREPARED_BY: dict[Role, str] = dict.fromkeys(ROLES, "export") | {

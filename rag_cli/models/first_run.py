@@ -14,6 +14,7 @@ DOWNLOAD_MB = {
     "sentence-transformers/all-MiniLM-L6-v2": 90,
     "cross-encoder/ms-marco-MiniLM-L6-v2": 90,
     "google/flan-t5-base": 990,
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": 380,
     "cross-encoder/nli-deberta-v3-base": 750,
 }
 MEMORY_GB = {QWEN: 4.5}

@@ -86,7 +86,8 @@ class Reader(Protocol):
     def verdict(self, question: str, text: str) -> float:
         """Yes against no."""
 
-    def entailment(self, text: str, claim: str) -> Entailment: ...
+    def is_statement(self, heading: str) -> bool:
+        """Whether it says something, as "Notice is two weeks" does and "The tenancy" does not."""
 
     def question_for(self, answer: str, text: str) -> str:
         """A question that these words of the text answer."""

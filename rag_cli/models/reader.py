@@ -1,6 +1,6 @@
 """The reader: a FLAN-T5 model that judges a short text, mostly by the first token of its reply.
 
-The prompts follow the wording of the tasks that FLAN-T5 was tuned on: SQuAD 2, QNLI, BoolQ and MNLI.
+The prompts follow the wording of the tasks that FLAN-T5 was tuned on: SQuAD 2, QNLI and BoolQ.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_cli.models.damage import loading
-from rag_cli.models.interfaces import Continuity, Entailment, Extract
+from rag_cli.models.interfaces import Continuity, Extract
 from rag_cli.models.logits import logsumexp
 from rag_cli.models.t5 import END, T5, UNKNOWN, Encoded
 from rag_cli.text.language import language_of
@@ -21,10 +21,6 @@ EXTRACT = '{text}\n{question} (If the question is unanswerable, say "unanswerabl
 RELEVANCE = 'Does the sentence "{text}" answer the question "{question}"\n\nOPTIONS:\n- yes\n- no'
 VERDICT = "{text}\n\nAnswer yes or no: {question}"
 PURPOSE = "{question}\n\nWhat does this ask for?\n\nOPTIONS:\n- instructions\n- a fact\n- a summary"
-ENTAILMENT = (
-    "Premise: {text}\n\nHypothesis: {claim}\n\nDoes the premise entail the hypothesis?\n\n"
-    "OPTIONS:\n- yes\n- it is not possible to tell\n- no"
-)
 QUESTION = "Context: {text}\nAnswer: {answer}\nWrite the question that has this answer.\nQuestion:"
 NEXT_TURN = "Continue the conversation.\nA: {question}\nB: {answer}\nA:"
 SAME_SUBJECT = "A: {question}\nB: {answer}\nA: {turn}\n\nIs A still asking about the same thing? Yes or no?"
@@ -44,12 +40,12 @@ class T5Reader:
         return language_of(text) == "english" and tokens.count(UNKNOWN) <= MOST_UNKNOWN * len(tokens)
 
     def relevance(self, question: str, text: str) -> float:
-        yes, no, _ = self._first(RELEVANCE.format(question=_asked(question), text=text[:LONGEST_TEXT]))
+        yes, no = self._first(RELEVANCE.format(question=_asked(question), text=text[:LONGEST_TEXT]))
         return yes - no
 
     def is_yes_no(self, question: str) -> bool:
         """Asked with no text at all, the model guesses, and its guess is of the right kind."""
-        yes, no, _ = self._first(_asked(question))
+        yes, no = self._first(_asked(question))
         return math.exp(yes) + math.exp(no) > 0.15
 
     def wants_steps(self, question: str) -> bool:
@@ -58,13 +54,13 @@ class T5Reader:
         return math.exp(self._opening(first, "instructions")) > 3 / 4
 
     def verdict(self, question: str, text: str) -> float:
-        yes, no, _ = self._first(VERDICT.format(question=_asked(question), text=text[:LONGEST_TEXT]))
+        yes, no = self._first(VERDICT.format(question=_asked(question), text=text[:LONGEST_TEXT]))
         return yes - no
 
-    def entailment(self, text: str, claim: str) -> Entailment:
-        odds = np.array(self._first(ENTAILMENT.format(text=text[:LONGEST_TEXT], claim=claim)), np.float32)
-        yes, no, _ = np.exp(odds - logsumexp(odds)).tolist()
-        return Entailment(yes, no)
+    def is_statement(self, heading: str) -> bool:
+        """A statement is likelier after "that", and the name of a subject after "about"."""
+        text = heading[: LONGEST_TEXT // 10].lower().rstrip(".")
+        return self._likelihood(text, f"It is true that {text}.") > self._likelihood(text, f"This is about {text}.")
 
     def extract(self, question: str, text: str) -> Extract:
         model = self._model
@@ -90,7 +86,7 @@ class T5Reader:
 
     def continuity(self, question: str, answer: str, turn: str) -> Continuity:
         turn = turn[: LONGEST_TEXT // 10]
-        yes, no, _ = self._first(SAME_SUBJECT.format(question=question, answer=answer, turn=turn))
+        yes, no = self._first(SAME_SUBJECT.format(question=question, answer=answer, turn=turn))
         return Continuity(-self._likelihood(NEXT_TURN.format(question=question, answer=answer), turn), yes - no)
 
     def _likelihood(self, prompt: str, reply: str) -> float:
@@ -98,10 +94,10 @@ class T5Reader:
         rows = self._model.logprobs(self._model.encode(self._model.tokenize(prompt)), tokens)
         return float(rows[np.arange(len(tokens)), tokens].sum())
 
-    def _first_token(self, prompt: str) -> tuple[float, float, float]:
-        """The log-probabilities that the reply opens with yes, no, and "it", as in "it is not possible to tell"."""
+    def _first_token(self, prompt: str) -> tuple[float, float]:
+        """The log-probabilities that the reply opens with yes, and with no."""
         [first] = self._model.logprobs(self._model.encode(self._model.tokenize(prompt)))
-        return self._opening(first, "yes"), self._opening(first, "no"), self._opening(first, "it")
+        return self._opening(first, "yes"), self._opening(first, "no")
 
     def _opening(self, logprobs: NDArray[np.float32], word: str) -> float:
         return float(logsumexp(logprobs[[self._model.tokenize(form)[0] for form in (word, word.title())]]))

@@ -14,8 +14,7 @@ from text_to_num import Token, find_numbers  # type: ignore[import-untyped]
 
 from rag_cli.text.dates import ANY_YEAR, dates_in, readings_of, times_of
 from rag_cli.text.language import language_of
-from rag_cli.text.numbers import CURRENCY, SIGNS, read_digits
-from rag_cli.text.numbers import SCALES as SCALES
+from rag_cli.text.numbers import CURRENCY, SCALES, SIGNS, read_digits
 from rag_cli.text.terms import UNSPACED, is_function_word, is_unspaced, terms
 from rag_cli.text.units import LANGUAGES, QUALIFIER, WORKING_DAYS, Measure, measures_of
 
@@ -28,6 +27,7 @@ _PERIODS |= {"annually": "year", "annum": "year", "monatlich": "month", "jährli
 _SHORT_PERIODS = {"pcm": "month", "pw": "week", "pa": "year", "p.a.": "year", "p.a": "year", "mo": "month"}
 _SHORT_PERIODS |= {"mth": "month", "yr": "year", "wk": "week", "hr": "hour", "h": "hour", "min": "minute"}
 _SHORT_PERIODS |= {"s": "second", "sec": "second"}
+_COUNTED = r"(?:pint|gallon|lit(?:re|er)|mile|(?:kilo)?met(?:re|er)|inch|kilo(?:gram)?|ounce|tonne)\b"
 _PERIOD = r"(?:minute|hour|day|night|week|fortnight|month|year|decade|century)\b"
 _MERIDIEM = r" ?(?:[ap]\.m\b\.?|[ap]m\b|o['’]clock|Uhr\b)"
 _HOUR, _TO = r"(?:2[0-4]|[01]?\d)", r" ?(?:[-–—]|to|and|or|bis|至|到) ?"
@@ -44,7 +44,7 @@ _QUANTITY = re.compile(
              |\d{{1,30}}(?:\.\d{{1,20}}|(?<!,\d)(?<!,\d\d),\d\d?(?!,?\d))?|\.\d{{1,20}})(?!\.?\d))
          (?P<nth>(?:st|nd|rd|th)\b)?
         |(?P<word>(?:{_SPELLED}+|\ba)[ -](?P<part>{_SPELLED}+|quarters?)(?=[ ]of\b)|{_SPELLED}+
-          |\b(?:(?:half[ ])?an?(?=[ ](?:{_PERIOD}|[mb]illion|thousand))|half|twice|dozen)\b)
+          |\b(?:(?:half[ ])?an?(?=[ ](?:{_PERIOD}|[mb]illion|thousand|{_COUNTED}))|half|twice|dozen)\b)
          (?P<half>[ -]and[ -]a[ -]half)?
         |(?P<han>[一二两三四五六七八九十][零一二两三四五六七八九十百千]{{0,8}}))(?P<close>\))?
       (?:[ ]?(?P<scale>{"|".join(sorted((w for w in SCALES if w not in "kmb"), key=len, reverse=True))})s?(?![a-z])
@@ -70,8 +70,8 @@ _BOUND = re.compile(
     r"(?P<above>more than|greater than|longer than|over|above|exceeds?|mehr als|über)"
     r"|(?P<below>less than|fewer than|under|below|weniger als|unter)"
     r"|(?P<least>at least|minimum(?: of)?|mindestens)|(?P<most>at most|up to|maximum(?: of)?|höchstens|bis zu)"
-    r"|(?P<about>about|around|roughly|approximately|nearly|almost|some|etwa|rund|ca\.)"
-    r"|(?P<from>from)|(?P<to>to)) "
+    r"|(?P<about>about|around|roughly|approximately|nearly|almost|close to|some|etwa|rund|ca\.)"
+    r"|(?P<from>from)|(?P<to>to)|(?P<by>by)) "
     r"|(?:(?P<least2>至少|不少于)|(?P<most2>最多|至多|不超过)|(?P<about2>[~约])) ?)$",
     re.IGNORECASE,
 )
@@ -94,7 +94,7 @@ class Quantity:
     """A currency sign, "%", or else the next word, which may be no unit at all."""
     per: str = ""
     bound: str = ""
-    """One of "above", "below", "least", "most", "about", "from" and "to", or nothing."""
+    """One of "above", "below", "least", "most", "about", "from", "to" and "by", or nothing."""
     minus: bool = False
     bracketed: bool = False
     """In round brackets, which in a table means negative."""

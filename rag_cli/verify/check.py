@@ -1,157 +1,121 @@
-"""Judges one sentence against the evidence: the reader must find it entailed, and no rule may veto it."""
+"""Judges one sentence against the evidence: no rule may fail it, and the checker model must find it entailed."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import pairwise
 
-from rag_cli.models.interfaces import Reader
-from rag_cli.records import Evidence, Verdict
-from rag_cli.search.evidence import points_back
-from rag_cli.text.terms import UNSPACED, content_terms, fold, terms, words
+from rag_cli.models.loader import Models
+from rag_cli.records import Evidence
+from rag_cli.search.evidence import units_of
+from rag_cli.text.language import language_of
+from rag_cli.text.terms import UNSPACED, content_terms, fold
 from rag_cli.text.visible import LIST_MARKER, visible
-from rag_cli.verify.grammar import dictates, grammar_fault
-from rag_cli.verify.rules import apply_rules
+from rag_cli.verify.figures import check_figures
+from rag_cli.verify.names import check_identifiers, commands_in, holder_of
+from rag_cli.verify.premise import FEW, nearest, premises, written
+from rag_cli.verify.ruling import Finding, lacking
+from rag_cli.verify.wording import check_wording, repeats
 
 YES_NO = re.compile(r"(yes|no)\b(?:[,.!:;]\s*|$)", re.IGNORECASE)
-ENTAILED = 0.5
-SYNONYM = 0.8
-"""The same, for the source's own sentence with one word changed. The reader half believes "seller" for "buyer"."""
-CONTRADICTED = 0.6
+ENTAILED = 0.8
+CONTRADICTED = 0.9
+"""The checker's probabilities, from which on a claim is supported, or contradicted."""
 OPPOSED = 1.0
 """The reader's log-odds against a yes or a no, past which that is contradicted."""
-NEAREST = 3
-WIDER = 6
+LONGEST_CLAIM = 2000
+"""In characters. The model reads no more, together with a premise."""
 NOT_SAID = "the sources do not say this."
-RULES_ONLY = "the reader does not know this language, so only the exact rules were applied."
+RULES_ONLY = "the checker does not know this language, so only the exact rules were applied."
+_JOINT = re.compile(r"; |,? (?:and|but|while|whereas) (?=(?:\S+ ){2})")
 
 
-@dataclass(frozen=True)
-class Finding:
-    verdict: Verdict
-    sources: tuple[Evidence, ...] = ()
-    """What decided it."""
-    note: str | None = None
-
-
-def check(sentence: str, evidence: Sequence[Evidence], reader: Reader, question: str = "") -> Finding:
+def check(sentence: str, evidence: Sequence[Evidence], models: Models, question: str = "") -> Finding:
     """`evidence` has each passage's units in reading order."""
-    claim = sentence if sentence.startswith("```") else _without_marker(sentence).replace("**", "")
+    if sentence.startswith("```"):
+        return _check_code(sentence, evidence)
+    claim = without_marker(sentence).replace("**", "")
     if not (said := YES_NO.match(claim)):
         is_echo = question and set(content_terms(claim)) == set(content_terms(question))
-        if is_echo and not reader.is_yes_no(question):
-            return Finding("not_found", note="it only repeats the question.")
-        return _check_statement(claim, evidence, reader, question)
+        if is_echo and not models.reader().is_yes_no(question):
+            return lacking("it only repeats the question.")
+        return _check_statement(claim, evidence, models, question)
     if reason := claim[said.end() :]:
-        finding = _check_statement(reason, evidence, reader, question)
+        finding = _check_statement(reason, evidence, models, question)
     else:
-        sources = nearest(question, evidence)[:NEAREST]
-        is_settled = sources and reader.relevance(question, premise(sources, evidence)) > -OPPOSED
-        finding = Finding("supported", tuple(sources[:1])) if is_settled else Finding("not_found", note=NOT_SAID)
+        sources = nearest(question, evidence, models)[:FEW]
+        is_settled = sources and models.reader().relevance(question, written(sources, evidence)) > -OPPOSED
+        finding = Finding("supported", tuple(sources[:1])) if is_settled else lacking(NOT_SAID)
     if question and finding.verdict == "supported":
-        odds = reader.verdict(question, premise(finding.sources, evidence))
+        odds = models.reader().verdict(question, written(finding.sources, evidence))
         if (odds if said[1].lower() == "no" else -odds) > (OPPOSED if reason else 0):
             return Finding("contradicted", finding.sources, f"the source does not say {said[1].lower()}.")
     return finding
 
 
-def _check_statement(claim: str, evidence: Sequence[Evidence], reader: Reader, question: str) -> Finding:
-    if not (near := [unit for unit in nearest(claim, evidence) if not dictates(claim, unit)]):
-        return Finding("not_found", note=NOT_SAID)
-    if any(_spaced(_without_marker(unit.quoted)) == _spaced(claim) for unit in near[:1]):
-        return Finding("supported", tuple(near[:1]), None if reader.knows(near[0].passage.text) else RULES_ONLY)
-    if repeats(claim) > max(2, repeats(near[0].text)):
-        return Finding("not_found", note="it repeats itself.")
-    ruling = apply_rules(claim, near[: NEAREST + 1], question)
-    if ruling.fault:
-        return Finding("contradicted" if ruling.contradicted else "not_found", ruling.evidence, ruling.fault)
-    if claim.startswith("```"):
-        return Finding("supported", ruling.evidence)
-    working = ruling.working and f"Recomputed: {ruling.working}"
-    if not (reader.knows(claim) and reader.knows(near[0].passage.text)):
-        return Finding("not_found", tuple(near[:1]), RULES_ONLY)
-    needed = list(dict.fromkeys([*_needed(claim, near), *ruling.evidence]))
-    if fault := grammar_fault(claim, needed[0], evidence):
-        return Finding("contradicted" if fault.rival else "not_found", (fault.rival or needed[0],), fault.reason)
-    hypothesis = visible(ruling.restated, "markdown")
-    closely = reader.entailment(premise(needed, evidence), hypothesis)
-    is_edit = _is_one_edit(claim, needed[0].text)
-    if closely.yes >= (SYNONYM if is_edit else ENTAILED):
-        return Finding("supported", tuple(needed), working)
-    wider = list(dict.fromkeys([*needed, *near]))
-    is_open = closely.no < CONTRADICTED and not is_edit
-    if is_open and reader.entailment(premise(wider, evidence), hypothesis).yes >= ENTAILED:
-        return Finding("supported", tuple(wider[: len(needed) + 1]), working)
-    if closely.no >= CONTRADICTED:
-        return Finding("contradicted", tuple(needed[:1]), "the source says otherwise.")
-    return Finding("not_found", note=NOT_SAID)
+def _check_code(code: str, evidence: Sequence[Evidence]) -> Finding:
+    """A command is right whole and to the letter, or not at all."""
+    passages = {id(unit.passage): unit for unit in evidence}.values()
+    units = [*evidence, *(unit for each in passages for unit in units_of(each.passage, each.source, set()))]
+    holders = {command: holder_of(command, units) for command in commands_in(code)}
+    if missing := next((command for command, holder in holders.items() if not holder), None):
+        return lacking(f"the sources do not have `{missing}` as a whole command.")
+    return Finding("supported", tuple(dict.fromkeys(filter(None, holders.values()))))
 
 
-def _is_one_edit(claim: str, source: str) -> bool:
-    """Whether the claim has the source's telling words in their order, with one of them exchanged."""
-    own, theirs = content_terms(claim), content_terms(source)
-    changes = [op for op in SequenceMatcher(None, theirs, own).get_opcodes() if op[0] in ("replace", "insert")]
-    return len(own) > 2 and [(tag, b - a, d - c) for tag, a, b, c, d in changes] == [("replace", 1, 1)]
+def _check_statement(claim: str, evidence: Sequence[Evidence], models: Models, question: str) -> Finding:
+    if len(claim) > LONGEST_CLAIM:
+        return lacking(f"a sentence of more than {LONGEST_CLAIM:,} characters is too long to check.")
+    finding = _check_whole(claim, evidence, models, question)
+    if finding.verdict != "not_found" or finding.note == RULES_ONLY or not (joints := list(_JOINT.finditer(claim))):
+        return finding
+    joint = min(joints, key=lambda joint: abs(joint.start() - len(claim) / 2))
+    sources: list[Evidence] = []
+    for part in (claim[: joint.start()] + ".", claim[joint.end() :]):
+        if (own := _check_whole(part, evidence, models, question)).verdict != "supported":
+            return finding
+        sources += own.sources
+    return Finding("supported", tuple(dict.fromkeys(sources)))
 
 
-def nearest(claim: str, evidence: Sequence[Evidence]) -> list[Evidence]:
-    """The units that share most with the claim. Rare words count most, and those that no earlier unit had."""
-    held = {unit: set(terms(f"{unit.lead_in} {unit.text}")) for unit in evidence}
-    counts = Counter(term for own in held.values() for term in own)
-    weights = {term: math.log(1 + len(held) / (1 + counts[term])) for term in content_terms(claim) or terms(claim)}
-    left, chosen = dict(weights), list[Evidence]()
-
-    def gain(unit: Evidence) -> float:
-        shared = sum(left.get(term, 0) + weights[term] / 3 for term in held[unit] & weights.keys())
-        return shared - len(held[unit]) / 500 + unit.score / 1000
-
-    while held and len(chosen) < WIDER:
-        chosen.append(best := max(held, key=gain))
-        left = {term: weight for term, weight in left.items() if term not in held[best]}
-        del held[best]
-    return chosen
+def _check_whole(claim: str, evidence: Sequence[Evidence], models: Models, question: str) -> Finding:
+    """Once the nearest sentences contradict a claim, no others are searched for one that agrees."""
+    failures = []
+    for sources in premises(claim, evidence, models):
+        finding = _judge(claim, sources, written(sources, evidence), models, question)
+        if finding.verdict == "supported" or finding.note == RULES_ONLY:
+            return finding
+        failures.append(finding)
+        if finding.verdict == "contradicted":
+            break
+    return failures[0] if failures else lacking(NOT_SAID)
 
 
-def _needed(claim: str, near: Sequence[Evidence]) -> list[Evidence]:
-    """The nearest unit, and the next ones for as long as each has more of the claim."""
-    left = set(content_terms(claim)).difference(terms(near[0].in_context))
-    needed = [near[0]]
-    for unit in near[1:NEAREST]:
-        if added := left.intersection(terms(unit.text)):
-            needed.append(unit)
-            left -= added
-    return needed
+def _judge(claim: str, sources: Sequence[Evidence], premise: str, models: Models, question: str) -> Finding:
+    best = sources[0]
+    language = language_of(f"{claim} {best.passage.text}")
+    is_copy = _spaced(without_marker(best.text)) == _spaced(claim)
+    if repeats(claim) > max(2, repeats(best.text)):
+        return lacking("it repeats itself.")
+    context = " ".join([question, *{f"{s.source} {s.passage.path.name} {s.passage.text}": 0 for s in sources}, premise])
+    figures = check_identifiers(claim, sources, context) or check_figures(claim, sources, question, language)
+    if isinstance(figures, Finding):
+        return figures
+    if is_copy and language == "english" and not (best.source or best.lead_in):
+        return Finding("supported", (best,))
+    checker = models.checker() if language == "english" else None
+    if not (checker and checker.knows(claim) and checker.knows(best.passage.text)):
+        return Finding("supported" if is_copy else "not_found", (best,), RULES_ONLY)
+    if fault := check_wording(claim, best):
+        return fault
+    yes, no = checker.entailment(premise, visible(figures.claim, "markdown"))
+    if yes >= ENTAILED:
+        return Finding("supported", tuple(sources[:FEW]), figures.note or None)
+    return Finding("contradicted", (best,), "the source says otherwise.") if no >= CONTRADICTED else lacking(NOT_SAID)
 
 
-def premise(sources: Sequence[Evidence], evidence: Sequence[Evidence]) -> str:
-    """The sources in reading order, each with its heading, its lead-in and the sentence that it points back to."""
-    wanted = set(sources)
-    wanted.update(
-        one
-        for one, unit in pairwise(evidence)
-        if unit in sources and points_back(unit.text) and one.passage is unit.passage
-    )
-    parts: list[str] = []
-    for unit in dict.fromkeys([*(unit for unit in evidence if unit in wanted), *sources]):
-        parts += [unit.source and f"{unit.source}:", unit.lead_in, unit.text]
-    return " ".join(filter(None, dict.fromkeys(parts)))
-
-
-def repeats(text: str) -> int:
-    """How often its commonest three words stand in it. A run of six that stands twice counts as thrice."""
-    said = words(fold(text))
-    runs = {length: Counter(zip(*(said[n:] for n in range(length)), strict=False)) for length in (3, 6)}
-    return max(max(runs[3].values(), default=0), max(runs[6].values(), default=0) + 1)
-
-
-def _without_marker(text: str) -> str:
+def without_marker(text: str) -> str:
     return text[marker.end() :] if (marker := LIST_MARKER.match(text)) else text
 
 
 def _spaced(text: str) -> str:
-    """Words and signs, without case, spacing or the last full stop. Code keeps its case."""
-    plain = text if text.startswith("```") else fold(text.replace("`", "")).rstrip(" .。")
-    return " ".join(re.findall(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\S", plain))
+    """Words and signs, without case, spacing or the last full stop."""
+    return " ".join(re.findall(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\S", fold(text.replace("`", "")).rstrip(" .。")))
