@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, Transformer
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import (
     BertConfig,
     BertForSequenceClassification,
@@ -23,9 +23,13 @@ from transformers import (
     LlamaConfig,
     LlamaForCausalLM,
     PreTrainedTokenizerFast,
+    SmolLM3Config,
+    SmolLM3ForCausalLM,
     T5Config,
     T5ForConditionalGeneration,
 )
+
+from rag_cli.models.convert import LLAMA3_WORDS, convert
 
 TEXTS = ["the gate code is 4417", "bins go out on friday, before seven " * 3]
 PAIRS = [(premise, claim) for premise in (*TEXTS, TEXTS[1] * 3) for claim in ("a code", "bins go on monday")]
@@ -83,6 +87,31 @@ def llama(out, shape):
     LlamaForCausalLM(config).save_pretrained(out)
 
 
+def smollm3(out):
+    """Two of its layers have no positions. "12345" is split as 123 and 45, and no merge leads to " not"."""
+    merges = [("3", "4"), ("1", "2"), ("12", "3"), ("4", "5")]
+    tokens = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges), "Ġnot"]
+    tokenizer = Tokenizer(models.BPE({token: n for n, token in enumerate(tokens)}, merges, ignore_merges=True))
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [pre_tokenizers.Split(Regex(LLAMA3_WORDS), "isolated"), pre_tokenizers.ByteLevel(False, use_regex=False)]
+    )
+    wrapped = PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, bos_token="<|s|>", eos_token="<|e|>", chat_template=CHAT
+    )
+    marks = {"bos_token_id": wrapped.bos_token_id, "eos_token_id": wrapped.eos_token_id, "pad_token_id": None}
+    shape = dict(zip(SHAPE, TINY, strict=True)) | {"num_hidden_layers": 8, "initializer_range": 0.1}
+    model = SmolLM3ForCausalLM(SmolLM3Config(vocab_size=len(wrapped), **shape, **marks)).eval()
+    for part in (model, wrapped):
+        part.save_pretrained(out)
+    turn = {"role": "user", "content": "It's 12345, not 34."}
+    prompt = wrapped.apply_chat_template([turn])["input_ids"]
+    with torch.no_grad():
+        np.savez(
+            out / "expected.npz", turn=turn["content"], prompt=prompt, logits=model(torch.tensor([prompt])).logits[0]
+        )
+    convert(out, out / "model.gguf")
+
+
 def reader(out):
     letters = ["<pad>", "</s>", "<unk>", "▁", *string.ascii_letters, *string.digits, *string.punctuation]
     tokenizer = Tokenizer(models.Unigram([(letter, -1.0) for letter in letters], unk_id=2))
@@ -131,4 +160,5 @@ if __name__ == "__main__":
     llama(folder / "llama", LARGE if "large" in sys.argv[2:] else TINY)
     reader(folder / "reader")
     checkers(folder / "checkers")
+    smollm3(folder / "smollm3")
     (folder / "texts.json").write_text(json.dumps(TEXTS))

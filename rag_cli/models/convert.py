@@ -1,12 +1,14 @@
-"""A child process that turns Llama or T5 safetensors into GGUF: convert.py ROLE SOURCE OUT.
+"""A child process that turns Llama, SmolLM3 or T5 safetensors into GGUF: convert.py ROLE SOURCE OUT.
 
-For Llama it knows byte-level BPE tokenizers and plain rotary positions. Any other model is refused, since a
+For the first two it knows byte-level BPE tokenizers and plain rotary positions. Any other model is refused, since a
 wrong conversion would load and then write nonsense.
 """
 
 import ctypes
 import json
+import math
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,30 +17,46 @@ import numpy as np
 
 from rag_cli.models.convert_t5 import write_t5
 
+LLAMA3_WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 # llama.cpp knows a pre-tokenizer by name; these are the steps that each name stands for.
-PRE_TOKENIZERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}
+PRE_TOKENIZERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2", (LLAMA3_WORDS, "ByteLevel"): "smaug-bpe"}
+FOUR_BITS_FROM = 2e9
+"""Weights. A smaller model loses more by 4 bits, and saves little."""
 USE_A_GGUF = "use a GGUF file of this model instead"
 
 
-def convert(source: Path, target: Path) -> None:
-    """Write the model unquantized."""
+def prepare(source: Path, out: Path) -> None:
+    kind = convert(source, out / "whole.gguf")
+    quantize(out / "whole.gguf", out / "model.gguf", kind)
+    (out / "whole.gguf").unlink()
+
+
+def convert(source: Path, target: Path) -> str:
+    """Write the model unquantized. Give the type that it is best quantized to."""
     config = _json(source / "config.json")
     if config.get("model_type") == "t5":
         write_t5(source, target, config, _json(source / "tokenizer.json"))
-    else:
-        _write_llama(source, target, config)
+        return "Q8_0"
+    return "Q4_0" if _write_llama(source, target, config) >= FOUR_BITS_FROM else "Q8_0"
 
 
-def _write_llama(source: Path, target: Path, config: dict[str, Any]) -> None:
-    if config.get("model_type") != "llama":
-        sys.exit(f"its architecture is {config.get('model_type')} and only llama and t5 convert; {USE_A_GGUF}")
+def _write_llama(source: Path, target: Path, config: dict[str, Any]) -> int:
+    """Give the number of its weights."""
+    architecture = config.get("model_type")
+    if architecture not in ("llama", "smollm3"):
+        sys.exit(f"its architecture is {architecture} and only llama, smollm3 and t5 convert; {USE_A_GGUF}")
+    if architecture == "smollm3" and not _has_usual_layers(config):
+        sys.exit(f"its layers are not laid out as SmolLM3-3B's; {USE_A_GGUF}")
     rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
     if rope.get("rope_type", rope.get("type", "default")) != "default":
         sys.exit(f"its scaled rotary positions do not convert; {USE_A_GGUF}")
     heads = config["num_attention_heads"]
     kv_heads = config.get("num_key_value_heads") or heads
     head_size = config.get("head_dim") or config["hidden_size"] // heads
-    writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)
+    writer = gguf.GGUFWriter(target, architecture)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -52,11 +70,20 @@ def _write_llama(source: Path, target: Path, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     _add_tokenizer(writer, source, config)
-    _add_weights(writer, source, config["num_hidden_layers"], {"q_proj": heads, "k_proj": kv_heads})
+    weights = _list_tensors(writer, source, config["num_hidden_layers"])
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
+    writer.write_ti_data_to_file()
+    _write_tensors(writer, source, {"q_proj": heads, "k_proj": kv_heads})
     writer.close()
+    return weights
+
+
+def _has_usual_layers(config: dict[str, Any]) -> bool:
+    """llama.cpp takes every fourth layer of a SmolLM3 to be without positions, and none to have a sliding window."""
+    layers, step = range(1, config["num_hidden_layers"] + 1), config.get("no_rope_layer_interval", 4)
+    rotates = config.get("no_rope_layers") or [layer % step > 0 for layer in layers]
+    return rotates == [layer % 4 > 0 for layer in layers] and not config.get("use_sliding_window")
 
 
 def interleave(weight: Any, heads: int) -> Any:
@@ -64,31 +91,49 @@ def interleave(weight: Any, heads: int) -> Any:
     return weight.reshape(heads, 2, -1, *weight.shape[1:]).swapaxes(1, 2).reshape(weight.shape)
 
 
-def _add_weights(writer: Any, source: Path, layers: int, rotated: dict[str, int]) -> None:
+def _tensors(source: Path) -> Iterator[tuple[str, Any]]:
+    """Each tensor's name, and the open file that holds it."""
     from safetensors import safe_open
 
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
     files = sorted(source.glob("*.safetensors"))
     if not files:
         sys.exit("it has no safetensors weights")
     for file in files:
         with safe_open(file, framework="pt") as tensors:  # NumPy has no bfloat16.
-            for name in tensors.keys():  # noqa: SIM118 - not a dict
-                if name.endswith("inv_freq"):
-                    continue
-                weight = tensors.get_tensor(name).float().numpy()
-                if heads := rotated.get(name.split(".")[-2]):
-                    weight = interleave(weight, heads)
-                known = names.get_name(name, try_suffixes=(".weight", ".bias"))
-                if known is None:
-                    sys.exit(f"its tensor {name} has no place in a llama model; {USE_A_GGUF}")
-                writer.add_tensor(known, weight.astype(np.float16 if weight.ndim > 1 else np.float32))
+            yield from ((name, tensors) for name in tensors.keys() if not name.endswith("inv_freq"))  # noqa: SIM118
+
+
+def _list_tensors(writer: Any, source: Path, layers: int) -> int:
+    """With the list written first, the tensors can follow one by one, and need no copy in memory or on disk."""
+    names, weights = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers), 0
+    for name, file in _tensors(source):
+        known = names.get_name(name, try_suffixes=(".weight", ".bias"))
+        if known is None:
+            sys.exit(f"its tensor {name} has no place in a llama model; {USE_A_GGUF}")
+        shape = file.get_slice(name).get_shape()
+        writer.add_tensor_info(known, shape, _stored_as(shape), math.prod(shape) * _stored_as(shape).itemsize)
+        weights += math.prod(shape)
+    return weights
+
+
+def _write_tensors(writer: Any, source: Path, rotated: dict[str, int]) -> None:
+    for name, file in _tensors(source):
+        weight = file.get_tensor(name).float().numpy()
+        if heads := rotated.get(name.split(".")[-2]):
+            weight = interleave(weight, heads)
+        writer.write_tensor_data(weight.astype(_stored_as(weight.shape)))
+
+
+def _stored_as(shape: Sequence[int]) -> np.dtype[Any]:
+    return np.dtype(np.float16 if len(shape) > 1 else np.float32)
 
 
 def _add_tokenizer(writer: Any, source: Path, config: dict[str, Any]) -> None:
     tokenizer = _json(source / "tokenizer.json")
     splitter = tokenizer.get("pre_tokenizer") or {}
-    steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
+    steps = tuple(
+        step.get("pattern", {}).get("Regex") or step.get("type") for step in splitter.get("pretokenizers", [splitter])
+    )
     if tokenizer["model"]["type"] != "BPE" or steps not in PRE_TOKENIZERS:
         sys.exit(f"its kind of tokenizer does not convert; {USE_A_GGUF}")
     size = config["vocab_size"]
@@ -99,17 +144,21 @@ def _add_tokenizer(writer: Any, source: Path, config: dict[str, Any]) -> None:
         tokens[added["id"]] = added["content"]
         kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(PRE_TOKENIZERS[steps])
+    # llama-bpe splits as smaug-bpe does, but takes a word that is a token whole, whatever the merges would make of it.
+    name, whole_words = PRE_TOKENIZERS[steps], tokenizer["model"].get("ignore_merges")
+    writer.add_tokenizer_pre("llama-bpe" if name == "smaug-bpe" and whole_words else name)
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
-    gguf.SpecialVocab(source, load_merges=True).add_to_gguf(writer, quiet=True)  # The chat template too.
+    special = gguf.SpecialVocab(source, load_merges=True)
+    special.add_special_token.setdefault("bos", False)  # Or llama-bpe would add it unasked.
+    special.add_to_gguf(writer, quiet=True)  # The chat template too.
 
 
-def quantize(source: Path, target: Path) -> None:
+def quantize(source: Path, target: Path, kind: str) -> None:
     import llama_cpp
 
     options = llama_cpp.llama_model_quantize_default_params()
-    options.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q8_0
+    options.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{kind}")
     if llama_cpp.llama_model_quantize(bytes(source), bytes(target), ctypes.byref(options)):
         sys.exit("llama.cpp could not quantize it")
 
@@ -121,7 +170,4 @@ def _json(path: Path) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    out = Path(sys.argv[3])
-    convert(Path(sys.argv[2]), out / "whole.gguf")
-    quantize(out / "whole.gguf", out / "model.gguf")
-    (out / "whole.gguf").unlink()
+    prepare(Path(sys.argv[2]), Path(sys.argv[3]))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date
 from typing import NoReturn
 
 import jinja2
@@ -15,6 +15,8 @@ from rag_cli.models.reply import REASONING_START, no_reasoning
 # The template sees these stand-ins, never a document's text.
 STAND_IN = re.compile("\ue000(\\d+)\ue001")
 TRAINING_TAGS = re.compile(r"(\{%-?\s*(?:end)?)generation(\s*-?%\})")
+TODAY = date(2025, 7, 1)
+"""What a template is told. With the real date in them, the instructions would be evaluated anew each day."""
 
 
 class ChatTemplate:
@@ -25,7 +27,7 @@ class ChatTemplate:
         environment = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
-        environment.globals |= marks | {"raise_exception": _reject, "strftime_now": _now, "enable_thinking": False}
+        environment.globals |= marks | {"raise_exception": _reject, "strftime_now": TODAY.strftime}
         try:
             # `generation` blocks only mark spans for training; `with` is a block that does nothing.
             self._template = environment.from_string(TRAINING_TAGS.sub(r"\1with\2", source))
@@ -45,7 +47,7 @@ class ChatTemplate:
 
     def _render(self, messages: Sequence[Message]) -> list[str]:
         turns = [{"role": message.role, "content": f"\ue000{n}\ue001"} for n, message in enumerate(messages)]
-        parts = STAND_IN.split(self._template.render(messages=turns, add_generation_prompt=True))
+        parts = STAND_IN.split(self._template.render(messages=turns, add_generation_prompt=True, enable_thinking=False))
         if len(set(parts[1::2])) < len(messages):
             _reject("it leaves out a message")
         parts[1::2] = [messages[int(number)].content for number in parts[1::2]]
@@ -56,10 +58,6 @@ class ChatTemplate:
 
     def _unusable(self, error: Exception) -> ModelError:
         return ModelError(f"The chat template of {self._model} is unusable: {error}. Name another --model.")
-
-
-def _now(layout: str) -> str:
-    return datetime.now().astimezone().strftime(layout)
 
 
 def _reject(message: str) -> NoReturn:
