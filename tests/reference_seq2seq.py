@@ -36,7 +36,10 @@ for name, folder in (("whole", source), ("tiny", out / "tiny")):
             logits = model(torch.tensor([prompt]), labels=torch.tensor([answer])).logits[0]
         saved[f"{name}{n}"] = logits.log_softmax(-1)[range(len(answer)), answer].numpy()
     if name == "whole":
+        words = [[tokenizer.encode(form)[0] for form in forms] for forms in (("yes", "Yes", "YES"), ("no", "No", "NO"))]
+        known = [[token for token in word if tokenizer.decode(token).lower() in ("yes", "no")] for word in words]
+        saved["odds"] = (logits[0, known[0]].logsumexp(0) - logits[0, known[1]].logsumexp(0)).item()
         first = torch.tensor([tokenizer.encode(saved["turns"][0])])
         saved["greedy"] = tokenizer.decode(model.generate(first, max_new_tokens=16)[0], skip_special_tokens=True)
-quantize(out / "whole.gguf", out / "quantized.gguf")
+quantize(out / "whole.gguf", out / "quantized.gguf", "Q8_0")
 np.savez(out / "reference.npz", **saved)

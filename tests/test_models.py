@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from itertools import islice
 
 import gguf
 import numpy as np
@@ -18,6 +19,7 @@ from rag_cli.errors import ModelError
 from rag_cli.models import cache, damage, hub
 from rag_cli.models import generator as generator_module
 from rag_cli.models.cache import CHOICES, ModelCache
+from rag_cli.models.convert import convert
 from rag_cli.models.encoders import open_encoder
 from rag_cli.models.engine import Engine, Slot
 from rag_cli.models.generator import LocalGenerator
@@ -83,15 +85,106 @@ def test_conversion_agrees_with_transformers(reference, home):
     assert np.abs(np.exp(logprobs) - np.exp(expected["logprobs0"])).max() < 0.01
 
 
+def test_smollm3_agrees_with_transformers(made, home):
+    with load(made / "smollm3/model.gguf", home) as generator, np.load(made / "smollm3/expected.npz") as expected:
+        prompt = generator.encode(Prompt((Message("user", str(expected["turn"])),)))
+        assert prompt == expected["prompt"].tolist()
+        logits = generator.engine.evaluate([Slot(token, at, wanted=True) for at, token in enumerate(prompt)])
+        assert np.abs(logits - expected["logits"]).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("config.json", '"no_rope_layers": [1,', '"no_rope_layers": [0,', "layers are not laid out"),
+        ("tokenizer.json", "{1,3}", "", "tokenizer does not convert"),
+    ],
+)
+def test_a_smollm3_that_llama_cpp_would_run_wrongly_is_refused(made, home, file, old, new, message):
+    path = shutil.copytree(made / "smollm3", home / "other") / file
+    write(path, json.dumps(json.loads(path.read_bytes())).replace(old, new))
+    with pytest.raises(SystemExit, match=message):
+        convert(path.parent, home / "model.gguf")
+
+
+@pytest.mark.parametrize(("least", "kind"), [(2e9, "Q8_0"), (1e5, "Q4_0")])
+def test_a_large_model_gets_four_bits(made, home, least, kind):
+    script = f"import sys, pathlib, rag_cli.models.convert as c; c.FOUR_BITS_FROM = {least}; "
+    script += "c.prepare(*map(pathlib.Path, sys.argv[1:]))"
+    subprocess.run([sys.executable, "-c", script, made / "smollm3", home], check=True, capture_output=True)
+    kinds = {tensor.name: tensor.tensor_type.name for tensor in gguf.GGUFReader(home / "model.gguf").tensors}
+    assert kinds["blk.0.ffn_up.weight"] == kind
+
+
+def counted(generator):
+    """The number of tokens in each batch that is evaluated from now on."""
+    sizes, evaluate = [], generator.engine.evaluate
+    generator.engine.evaluate = lambda slots: sizes.append(len(slots)) or evaluate(slots)
+    return sizes
+
+
+def test_the_odds_of_yes_are_those_of_transformers(reference, home):
+    path, expected = reference
+    with load(path, home) as generator:
+        yes, no = (
+            [token for token in range(generator.engine.size) if generator.engine.piece(token).strip().lower() == word]
+            for word in (b"yes", b"no")
+        )
+        odds = generator.odds(Prompt((Message("user", str(expected["turns"][0])),)))
+    first = expected["logprobs0"][0]
+    assert odds == pytest.approx(np.logaddexp.reduce(first[yes]) - np.logaddexp.reduce(first[no]), abs=0.05)
+
+
+def test_there_are_no_odds_without_a_token_for_yes_or_room_for_the_prompt(tiny_gguf, home):
+    with load(tiny_gguf, home) as generator:
+        assert generator.odds(Prompt(CHAT)) is generator.odds(Prompt((Message("user", "a b " * 300),))) is None
+
+
+def test_judging_and_writing_share_one_reading_which_stays_in_memory(reference, home, monkeypatch):
+    monkeypatch.setattr("rag_cli.models.engine.CELLS", 64)
+    monkeypatch.setattr(generator_module, "CELLS", 64)
+    passages = "The gate code is 4417. Bins go out on Friday. " * 8
+    judge, ask = (Prompt((CHAT[0], Message("user", passages + end))) for end in ("Is a code given?", "Which code?"))
+    review = Prompt((*ask.messages, Message("assistant", "It is 4417."), Message("user", "Is that so?")), history=2)
+
+    def written(generator):
+        return list(islice(generator.stream(ask, Sampling(200)), 4))  # Broken off, as after a first sentence.
+
+    def alone(call):
+        with load(reference[0], home / "alone") as generator:
+            return call(generator)
+
+    with load(reference[0], home) as generator:
+        before, cells = generator.odds(judge), generator.engine.context_size.cells
+        sizes = counted(generator)
+        answer, after = written(generator), generator.odds(review)
+        assert generator.engine.context_size.cells > cells
+        assert sum(sizes) < 80 < 120 < generator.count(judge)
+        assert generator.odds(judge) == pytest.approx(before, abs=0.02)
+    expected = alone(written)
+    assert [token.text for token in answer] == [token.text for token in expected]
+    assert [token.logprob for token in answer] == pytest.approx([token.logprob for token in expected], abs=0.02)
+    assert after == pytest.approx(alone(lambda generator: generator.odds(review)), abs=0.02)
+    with load(reference[0], home) as generator:
+        [state] = (home / "states").iterdir()
+        generator.engine.evaluate([Slot(token, at) for at, token in enumerate(generator.encode(Prompt(CHAT)))])
+        assert state.stat().st_size < len(generator.engine.save())  # It holds less than the instructions and "Hello".
+
+
+def test_a_call_in_the_middle_of_a_reply_does_not_change_it(tiny_gguf, home):
+    with load(tiny_gguf, home) as generator:
+        whole = [token.text for token in generator.stream(Prompt(CHAT), Sampling(8))]
+        other = Prompt((Message("user", "Is it so?"),))
+        assert [generator.odds(other) or token.text for token in generator.stream(Prompt(CHAT), Sampling(8))] == whole
+
+
 def test_drafting_and_saved_state_leave_the_answer_unchanged(reference, home, monkeypatch):
     text = "Repeat this sentence exactly: The quick brown fox jumps over the lazy dog near the old mill."
     prompt, steps = Prompt((Message("system", "You repeat things."), Message("user", text))), []
 
     def answer():
         with load(reference[0], home) as generator:
-            evaluate, sizes = generator.engine.evaluate, []
-            generator.engine.evaluate = lambda slots: sizes.append(len(slots)) or evaluate(slots)
-            steps.append(sizes)
+            steps.append(counted(generator))
             return "".join(token.text for token in generator.stream(prompt, Sampling(24)))
 
     fresh, restored = answer(), answer()
@@ -109,8 +202,7 @@ def test_a_chats_earlier_turns_are_evaluated_once_and_the_cache_grows_for_them(t
     earlier = (Message("user", "a b " * 70), Message("assistant", "c d"))
 
     def turn(generator, question):
-        sizes, evaluate = [], generator.engine.evaluate
-        generator.engine.evaluate = lambda slots: sizes.append(len(slots)) or evaluate(slots)
+        sizes = counted(generator)
         prompt = Prompt((CHAT[0], *earlier, Message("user", question)), history=2)
         return [token.text for token in generator.stream(prompt, Sampling(5))], max(sizes)
 
@@ -160,12 +252,12 @@ def test_a_models_own_chat_template_is_used(tiny_gguf, home, template, expected)
 @pytest.mark.parametrize(
     ("ending", "expected"),
     [
-        ("{{ strftime_now('%Y') }}", time.strftime("%Y")),
+        ("{{ strftime_now('%d %B %Y') }}", "01 July 2025"),
         ("<|s|><think>\n", "<|s|><think>\n\n</think>\n\n"),
         ("{% if enable_thinking is false %}<think></think>{% endif %}", "<think></think>"),
     ],
 )
-def test_a_template_may_ask_for_the_date_and_leaves_no_reasoning_open(ending, expected):
+def test_a_template_gets_a_fixed_date_and_leaves_no_reasoning_open(ending, expected):
     assert ChatTemplate(TURNS + ending, {}, "model").render(CHAT)[-1] == f"<|e|>{expected}"
 
 

@@ -64,6 +64,10 @@ def test_the_greedy_reply_is_that_of_transformers(generator, prompts, expected):
     assert [token.logprob for token in drafted] == pytest.approx([token.logprob for token in stepped], abs=0.02)
 
 
+def test_the_odds_of_yes_are_those_of_transformers(generator, prompts, expected):
+    assert generator.odds(prompts[-1]) == pytest.approx(expected["odds"], abs=0.02)
+
+
 def test_each_passage_is_encoded_once_and_beams_keep_their_own_past(generator, prompts, monkeypatch):
     encoded, encode = [], Engine.encode
     monkeypatch.setattr(Engine, "encode", lambda engine, tokens: encoded.append(tokens) or encode(engine, tokens))

@@ -1,6 +1,7 @@
 """`--server`, against llama-cpp-python's own server and against a fake that misbehaves. Both are on loopback."""
 
 import json
+import math
 import socket
 import subprocess
 import sys
@@ -236,6 +237,61 @@ def test_options_that_a_server_refuses_are_given_up_for_good(fake):
         assert reply_of(generator) == reply_of(generator) == ("30.", False)
     assert len(fake.requests) == len(complaints) + 2
     assert fake.requests[-1][2]["max_completion_tokens"] > 4000
+
+
+def odds_of(generator):
+    return generator.odds(Prompt((Message("user", "Do the passages answer it?"),)))
+
+
+def ranked(text, chances):
+    top = [{"token": token, "logprob": math.log(chance)} for token, chance in chances.items()]
+    choice = {"delta": {"content": text}, "logprobs": {"content": [{"token": text, "top_logprobs": top}]}}
+    return f"data: {json.dumps({'choices': [choice]})}\n\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "odds"),
+    [
+        (ranked("Yes", {"Yes": 0.5, "No": 0.2, " yes": 0.1, "NOT": 0.05}), math.log(3)),
+        (ranked("\n", {"\n": 0.9, "Yes": 0.1}) + ranked("No", {"No": 0.8, "Yes": 0.1}), -math.log(8)),
+        (ranked("Yes", {"Yes": 0.9, "The": 0.001}), math.log(900)),
+        (ranked("Okay", {"Okay": 0.99, "No": 0.001}), None),
+        (ranked("No", {"No": 0.9}), -5),
+        (chunk(content="**Yes**."), 5),
+        (chunk(content="no\n\nThey are about rent."), -5),
+        (chunk(content="No, pets are not allowed."), None),
+        (chunk(content="NOT IN THE DOCUMENTS"), None),
+        ("", None),
+    ],
+)
+def test_the_odds_of_yes_come_from_log_probabilities_or_from_a_bare_yes_or_no(fake, reply, odds):
+    fake.reply = [reply, DONE]
+    with connect(fake) as generator:
+        assert odds_of(generator) == pytest.approx(odds)
+    [(*_, request)] = fake.requests
+    assert (request["logprobs"], request["top_logprobs"], request["max_tokens"]) == (True, 20, 8)
+
+
+@pytest.mark.parametrize(
+    ("status", "complaint"),
+    [(400, "top_logprobs is at most 5"), (403, "You may not request logprobs"), (422, "Unknown field")],
+)
+def test_a_refusal_of_log_probabilities_is_learnt_once(fake, status, complaint):
+    refusal = (status, "application/json", json.dumps({"error": complaint}))
+    fake.reply = lambda request: refusal if request.keys() & {"logprobs", "top_logprobs"} else [events("Yes")]
+    with connect(fake) as generator:
+        assert (odds_of(generator), odds_of(generator), len(fake.requests)) == (5, 5, 3)
+
+
+@pytest.mark.parametrize("where", ["reasoning", "reasoning_content", "tags", "leaks", "unseen"])
+def test_a_model_that_reasons_is_given_no_room_for_it_when_asked_yes_or_no(fake, where):
+    stubborn = thinker(where, obeys=False)
+    fake.reply = lambda request: [events("No")] if "reasoning_effort" in request else stubborn(request)
+    with connect(fake) as generator:
+        assert odds_of(generator) == -5
+        fake.reply = stubborn
+        assert odds_of(generator) is None
+    assert [request["max_tokens"] for *_, request in fake.requests] == [8] * 3
 
 
 def test_ollama_is_asked_which_model_can_chat_and_how_much_it_holds(fake):

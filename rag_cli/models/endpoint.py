@@ -76,7 +76,8 @@ class Endpoint:
             detail = f": {cause(json.loads(body))}"
         message = f"{self.where} answered {status} {response.reason_phrase}{detail}. "
         message += _ADVICE.get(status, "See its log.")
-        return BadRequestError(message, body) if status in (400, 422) else ModelError(message)
+        # Some servers refuse log-probabilities as forbidden, or as a failure of their own.
+        return BadRequestError(message, body) if status in (400, 422) or "logprobs" in body else ModelError(message)
 
     @contextmanager
     def errors(self) -> Iterator[None]:

@@ -1,8 +1,9 @@
 """A local GGUF model as a generator.
 
 Two things make it fast, and neither changes a greedy answer beyond numerical ties. The evaluated
-instructions and examples are kept on disk, and a chat's earlier turns in memory. And as answers mostly copy
-their evidence, the tokens that followed the latest ones in the prompt are proposed, and verified in one batch.
+instructions and examples are kept on disk, and the rest of the latest prompt in memory, so a call evaluates only what
+follows the start that it shares with the last. And as answers mostly copy their evidence, the tokens that followed
+the latest ones in the prompt are proposed, and verified in one batch.
 """
 
 import hashlib
@@ -21,13 +22,14 @@ from rag_cli.models.copying import Copying
 from rag_cli.models.engine import CELLS, ContextSize, Engine, Slot
 from rag_cli.models.files import write_whole
 from rag_cli.models.interfaces import Message, Prompt, Sampling, Streams
-from rag_cli.models.logits import Noise, logsumexp, utf8_decoder
-from rag_cli.models.reply import CUT_OFF, ReasoningError, checked, no_reasoning
+from rag_cli.models.logits import Noise, logsumexp, utf8_decoder, yes_odds
+from rag_cli.models.reply import CUT_OFF, REASONING_START, ReasoningError, checked, no_reasoning
 from rag_cli.models.template import ChatTemplate
 from rag_cli.records import Token
 from rag_cli.text.runs import propose, shared_start
 
 if TYPE_CHECKING:
+    from rag_cli.models.interfaces import Floats
     from rag_cli.models.probe import Probe
 
 KEPT_STATES = 12
@@ -37,9 +39,10 @@ class LocalGenerator:
     def __init__(self, engine: Engine, states: Path) -> None:
         self.engine, self.parameters = engine, engine.parameters
         self._states = states
-        self._held: Path | None = None
-        self._history: list[int] = []
-        """The tokens of the last prompt up to its question, which the cache still holds."""
+        self._evaluated: list[int] = []
+        """The tokens that sequence 0 of the cache begins with. They hold the user's text, and never go to disk."""
+        self._adapted = False
+        """Whether they were evaluated with the adapter."""
         self._is_plain = lru_cache(64)(lambda text: engine.tokenize(text) == engine.tokenize(text, special=True))
         try:
             self._template = ChatTemplate(engine.template, engine.marks, engine.path.name)
@@ -75,19 +78,13 @@ class LocalGenerator:
 
     def _write(self, prompt: Prompt, sampling: Sampling) -> Iterator[Token]:
         engine, tokens = self.engine, self.encode(prompt)
-        limit, size = min(self.window, len(tokens) + sampling.max_tokens), engine.context_size
-        self._resize(ContextSize(max(size.cells, min(self.window, -(-limit // CELLS) * CELLS)), size.sequences))
-        before = self._before(len(prompt.messages) - 1, prompt, [tokens]) if prompt.history else []
-        done = self._resume(prompt, [tokens], also=shared_start(self._history, before))
-        fixed = max(done, len(before))
+        fixed, start = self._fixed(prompt, [tokens]), len(tokens)
+        limit = min(self.window, start + sampling.max_tokens)
+        self._make_room(limit)
         copying, noise, decoder = Copying(engine, prompt, sampling.bias), Noise(sampling), utf8_decoder()
-        start = len(tokens)
         while len(tokens) < limit:
             draft = propose(tokens[fixed:])[: limit - len(tokens) - 1] if engine.can_rewind else []
-            fresh = enumerate([*tokens[done:], *draft], done)
-            rows = engine.evaluate([Slot(token, at, wanted=at >= len(tokens) - 1) for at, token in fresh])
-            self._history = before
-            for logits, proposed in zip(rows, [*draft, None], strict=True):
+            for logits, proposed in zip(self._logits(prompt, tokens, fixed, draft), [*draft, None], strict=True):
                 token = int(noise(copying(logits, tokens[start:])).argmax())
                 if engine.ends(token):
                     return
@@ -95,18 +92,35 @@ class LocalGenerator:
                 yield Token(decoder.decode(engine.piece(token)), float(logits[token] - logsumexp(logits)))
                 if token != proposed:
                     break
-            done = len(tokens) - 1
-            if draft:
-                engine.rewind(done)
         yield CUT_OFF
+
+    def odds(self, prompt: Prompt) -> float | None:
+        if len(tokens := self.encode(prompt)) > self.window:
+            return None
+        self._make_room(len(tokens))
+        [logits] = self._logits(prompt, tokens, self._fixed(prompt, [tokens]))
+        first = self.engine.piece(int(logits.argmax()), special=True).decode(errors="replace")
+        if tag := REASONING_START.match(first):
+            return None if prompt.opening else self.odds(replace(prompt, opening=no_reasoning(tag[1])))
+        return yes_odds(self.engine, logits)
+
+    def _logits(self, prompt: Prompt, tokens: list[int], fixed: int, draft: Sequence[int] = ()) -> "Floats":
+        """What follows the tokens, and each token of the draft."""
+        done = self._resume(tokens[:-1], fixed, adapted=prompt.adapted)
+        fresh = enumerate([*tokens[done:], *draft], done)
+        self._evaluated = []  # In case this is interrupted.
+        rows = self.engine.evaluate([Slot(token, at, wanted=at >= len(tokens) - 1) for at, token in fresh])
+        self._evaluated = [*tokens, *draft]
+        return rows
 
     def streams(self, prompts: Sequence[Prompt], sampling: Sampling, *, width: int, watch: bool = False) -> Streams:
         from rag_cli.models.streams import LocalStreams, size_for
 
         encoded = list(map(self.encode, prompts))
-        size = size_for(self.engine, encoded, len(self._fixed(prompts[0], encoded)), width, sampling.max_tokens)
+        fixed = self._fixed(prompts[0], encoded)
+        size = size_for(self.engine, encoded, fixed, width, sampling.max_tokens)
         self._resize(size._replace(watcher=self._probe.watcher if watch else None))
-        fixed = self._resume(prompts[0], encoded)
+        self._resume(encoded[0][:fixed], fixed, adapted=prompts[0].adapted)
         return LocalStreams(self.engine, prompts, encoded, fixed, sampling.bias, self._probe)
 
     @cached_property
@@ -115,41 +129,49 @@ class LocalGenerator:
 
         return Probe(self.engine)
 
+    def _make_room(self, tokens: int) -> None:
+        size = self.engine.context_size
+        self._resize(ContextSize(max(size.cells, min(self.window, -(-tokens // CELLS) * CELLS)), size.sequences))
+
     def _resize(self, size: ContextSize) -> None:
-        if size != self.engine.context_size:
-            self._held = None
-            self.engine.reopen(size)
+        """What has been evaluated moves to the new context."""
+        if size == self.engine.context_size:
+            return
+        evaluated, self._evaluated = self._evaluated, []
+        state = bytearray(self.engine.save() if evaluated else b"")
+        self.engine.reopen(size)
+        self.engine.adapt(self._adapted)
+        if state and self.engine.restore(np.frombuffer(state, np.uint8)):
+            self._evaluated = evaluated
 
-    def _fixed(self, prompt: Prompt, encoded: Sequence[list[int]]) -> list[int]:
-        """The start that these prompts share with every other question's."""
-        return self._before(len(prompt.messages) - 1 - prompt.history, prompt, encoded)
+    def _fixed(self, prompt: Prompt, encoded: Sequence[list[int]]) -> int:
+        """How many tokens these prompts begin with that every other question's does too."""
+        blank = self.encode(Prompt((*prompt.messages[: -1 - prompt.history], Message("user", ""))))
+        return min(shared_start(blank, tokens[:-1]) for tokens in encoded)
 
-    def _before(self, message: int, prompt: Prompt, encoded: Sequence[list[int]]) -> list[int]:
-        blank = self.encode(Prompt((*prompt.messages[:message], Message("user", ""))))
-        return blank[: min(shared_start(blank, tokens[:-1]) for tokens in encoded)]
+    def _resume(self, tokens: list[int], fixed: int, *, adapted: bool) -> int:
+        """Make the cache hold a start of the tokens and nothing else, as sequence 0 and in its first cells.
 
-    def _resume(self, prompt: Prompt, encoded: Sequence[list[int]], also: int = 0) -> int:
-        """Make the cache hold that start alone, as sequence 0 and in its first cells. Give its length.
-
-        Where the last prompt began with the same `also` tokens, they are all kept.
+        Give its length: all that they share with what was last evaluated, and the first `fixed` at least.
         """
-        fixed, self._history = self._fixed(prompt, encoded), []
-        files = (self.engine.path, self.engine.lora) if prompt.adapted else (self.engine.path,)
-        file = self._state_file(files, fixed)
-        self.engine.adapt(prompt.adapted)
-        if file == self._held and self.engine.can_rewind:
-            for sequence in range(self.engine.context_size.sequences):
-                self.engine.rewind(0 if sequence else max(also, len(fixed)), sequence)
-            return max(also, len(fixed))
-        self._held = None
-        self.engine.clear()
+        engine = self.engine
+        kept = shared_start(self._evaluated, tokens) if adapted == self._adapted else 0
+        if kept >= max(fixed, 1) and (engine.can_rewind or kept == len(self._evaluated)):
+            self._evaluated = tokens[:kept]
+            for sequence in range(engine.context_size.sequences):
+                engine.rewind(0 if sequence else kept, sequence)
+            return kept
+        self._evaluated, self._adapted = [], adapted
+        engine.adapt(adapted)
+        engine.clear()
+        file = self._state_file((engine.path, engine.lora) if adapted else (engine.path,), tokens[:fixed])
         if not self._restore(file):
-            self.engine.clear()
-            self.engine.evaluate([Slot(token, at) for at, token in enumerate(fixed)])
+            engine.clear()
+            engine.evaluate([Slot(token, at) for at, token in enumerate(tokens[:fixed])])
             with suppress(OSError):  # A cache that cannot be written only costs time.
                 self._save(file)
-        self._held = file
-        return len(fixed)
+        self._evaluated = tokens[:fixed]
+        return fixed
 
     def _state_file(self, files: Sequence[Path | None], tokens: list[int]) -> Path:
         weights = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file]

@@ -129,7 +129,7 @@ class Prompt:
     echoes: tuple[str, ...] = ()
     """The evidence's words that the question has too."""
     history: int = 0
-    """How many of the messages before the last are a chat's earlier turns."""
+    """How many of the messages before the last are earlier turns with the user's text, and not examples."""
 
 
 @dataclass(frozen=True)
@@ -197,6 +197,12 @@ class Generator(Protocol):
 
     def stream(self, prompt: Prompt, sampling: Sampling) -> Iterator[Token]:
         """The answer, without any reasoning, and then `reply.CUT_OFF` if it reached its limit. It is never empty."""
+
+    def odds(self, prompt: Prompt) -> float | None:
+        """The log-odds that the reply opens with Yes against No, or None where the model does not tell.
+
+        A local model does not evaluate again what a prompt begins with in common with the last, here or in `stream`.
+        """
 
     def streams(self, prompts: Sequence[Prompt], sampling: Sampling, *, width: int, watch: bool = False) -> Streams:
         """For up to `width` replies a prompt. `watch` opens their `inside`. They last until the next call."""

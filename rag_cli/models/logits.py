@@ -8,6 +8,7 @@ import numpy as np
 from rag_cli.models.interfaces import Sampling
 
 if TYPE_CHECKING:
+    from rag_cli.models.engine import Engine
     from rag_cli.models.interfaces import Floats
 
 
@@ -20,6 +21,19 @@ def logsumexp(values: "Floats") -> "Floats":
 
 def log_softmax(values: "Floats") -> "Floats":
     return values - logsumexp(values)
+
+
+def yes_odds(engine: "Engine", logits: "Floats") -> float | None:
+    """log p(Yes) - log p(No), each over its spellings. None where a word has no token of its own."""
+    yes, no = _spellings(engine, "yes"), _spellings(engine, "no")
+    return float(logsumexp(logits[yes]) - logsumexp(logits[no])) if yes and no else None
+
+
+def _spellings(engine: "Engine", word: str) -> list[int]:
+    """A word is another token after a space. Some tokenizers put one before any text, hence the line break."""
+    forms = [before + form for form in (word, word.title(), word.upper()) for before in ("", " ", "\n")]
+    tokens = {engine.tokenize(form)[-1] for form in forms}
+    return sorted(token for token in tokens if engine.piece(token).strip().lower() == word.encode())
 
 
 class Noise:

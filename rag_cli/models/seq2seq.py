@@ -14,7 +14,7 @@ from rag_cli.errors import ModelError
 from rag_cli.models.copying import Copying
 from rag_cli.models.engine import BATCH, ContextSize, Engine, Slot
 from rag_cli.models.interfaces import Prompt, Sampling, Streams, Tokens
-from rag_cli.models.logits import Noise, logsumexp, utf8_decoder
+from rag_cli.models.logits import Noise, logsumexp, utf8_decoder, yes_odds
 from rag_cli.models.reply import CUT_OFF, checked
 from rag_cli.models.streams import MOST_WINDOWS, LocalStreams, require_sequences
 from rag_cli.records import Token
@@ -64,6 +64,13 @@ class Seq2SeqGenerator:
                     break
             context.rewind(done := len(reply) - 1)
         yield CUT_OFF
+
+    def odds(self, prompt: Prompt) -> float | None:
+        if len(source := self.encode(prompt)) > self.window:
+            return None
+        [context] = self._read([source], ContextSize(1))
+        [logits] = self._sound(context.evaluate([Slot(context.decoder_start, 0, wanted=True)]))
+        return yes_odds(context, logits)
 
     def streams(self, prompts: Sequence[Prompt], sampling: Sampling, *, width: int, watch: bool = False) -> Streams:
         if watch:

@@ -16,6 +16,7 @@ from typing import Any
 from rag_cli.errors import ModelError
 from rag_cli.models.endpoint import BadRequestError, Endpoint, cause
 from rag_cli.models.interfaces import Prompt, Sampling, Streams
+from rag_cli.models.logprobs import read_odds
 from rag_cli.models.reply import CUT_OFF, REASONING_END, ReasoningError, checked
 from rag_cli.models.served import ServedModels
 from rag_cli.records import Token
@@ -28,6 +29,9 @@ BYTES_A_TOKEN = 3
 REASONING_TOKENS = 4096
 REASONING_OFF = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 """Ollama and OpenAI read the first, llama-server and vLLM the second."""
+LOGPROBS = {"logprobs": True, "top_logprobs": 20}
+YES_OR_NO = Sampling(max_tokens=8)
+"""Enough to tell "No." from a sentence that begins with the word. There is no room to reason."""
 # A server tokenizes messages with special tokens on, so the usual ones are broken by an invisible space.
 _CONTROL = re.compile(r"<(?=[|｜]|/?s>|/?think>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?(?:INST|SYSTEM_PROMPT)\])")
 _JOINER = "\u200b"
@@ -60,9 +64,11 @@ class Server:
 
     def stream(self, prompt: Prompt, sampling: Sampling) -> Iterator[Token]:
         while True:  # Each further round has learnt something of the server, and there is little to learn.
-            options, reasons = self._options(sampling), self._reasons
+            reasons = self._reasons
+            room = sampling.max_tokens + (REASONING_TOKENS if reasons else 0)
+            options = self._options(sampling, room)
             try:
-                with closing(self._reply(prompt, options, self._room(sampling))) as reply:
+                with closing(self._reply(prompt, options, room)) as reply:
                     if reasons:
                         yield from _limited(self._after_reasoning(reply, prompt), sampling.max_tokens)
                     else:
@@ -76,16 +82,33 @@ class Server:
                 if not self._learn_from(error.body, options):
                     raise
 
+    def odds(self, prompt: Prompt) -> float | None:
+        while True:
+            reasons, room = self._reasons, YES_OR_NO.max_tokens
+            options = self._options(YES_OR_NO, room) | ({} if self._refused & LOGPROBS.keys() else LOGPROBS)
+            logprobs: list[Any] = []
+            try:
+                with closing(self._reply(prompt, options, room, logprobs)) as reply:
+                    text = "".join(token.text for token in checked(reply, self.model, may_be_empty=True))
+                with self._endpoint.errors():
+                    return read_odds(text, logprobs)
+            except ReasoningError:
+                if reasons:
+                    return None
+                self._reasons = True
+            except BadRequestError as error:
+                if not self._learn_from(error.body, options):
+                    if reasons:  # OpenAI refuses a limit that reasoning uses up.
+                        return None
+                    raise
+
     def streams(self, prompts: Sequence[Prompt], sampling: Sampling, *, width: int, watch: bool = False) -> Streams:
         raise ModelError("A server gives no logits, so this needs a local model.")
 
-    def _room(self, sampling: Sampling) -> int:
-        return sampling.max_tokens + REASONING_TOKENS * self._reasons
-
-    def _options(self, sampling: Sampling) -> dict[str, Any]:
+    def _options(self, sampling: Sampling, room: int) -> dict[str, Any]:
         """The parts of a request that it can do without."""
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
-        options = {limit: self._room(sampling), "temperature": sampling.temperature, "seed": sampling.seed}
+        options = {limit: room, "temperature": sampling.temperature, "seed": sampling.seed}
         wanted = options | {"stream_options": {"include_usage": True}} | (REASONING_OFF if self._reasons else {})
         return {name: value for name, value in wanted.items() if name not in self._refused}
 
@@ -94,13 +117,15 @@ class Server:
         named = {name for name in options if re.search(rf"\b{name}\b", complaint)}
         if "max_tokens" in named and "max_completion_tokens" in complaint:
             self._reasons = True  # OpenAI's models that want this name reason unseen, and it counts towards the limit.
-        if refused := named or options.keys() & REASONING_OFF:
+        if refused := named or options.keys() & LOGPROBS or options.keys() & REASONING_OFF:
             log.debug("%s refuses %s.", self._where, ", ".join(sorted(refused)))
             self._refused |= refused
         return bool(refused)
 
-    def _reply(self, prompt: Prompt, options: dict[str, Any], room: int) -> Generator[Token, None, None]:
-        """The content, ended here after `room` tokens where the server does not end it."""
+    def _reply(
+        self, prompt: Prompt, options: dict[str, Any], room: int, logprobs: list[Any] | None = None
+    ) -> Generator[Token, None, None]:
+        """The content, ended here after `room` tokens where the server does not end it. It fills `logprobs`."""
         messages = [{"role": m.role, "content": _CONTROL.sub(rf"\g<0>{_JOINER}", m.content)} for m in prompt.messages]
         request = {"model": self.model, "messages": messages, "stream": True} | options
         meter, finish, wrote = _Meter(room), None, False
@@ -109,7 +134,7 @@ class Server:
                 if data == "[DONE]":
                     finish = finish or "stop"
                     break
-                text, reasoning, reason = self._read(json.loads(data), prompt)
+                text, reasoning, reason = self._read(json.loads(data), prompt, logprobs)
                 finish = reason or finish
                 if reasoning.strip() and not (self._reasons or wrote):
                     raise ReasoningError(self.model)
@@ -123,7 +148,7 @@ class Server:
                     deadline.renew()
         yield from self._ending(finish, wrote=wrote)
 
-    def _read(self, chunk: dict[str, Any], prompt: Prompt) -> tuple[str, str, str | None]:
+    def _read(self, chunk: dict[str, Any], prompt: Prompt, logprobs: list[Any] | None) -> tuple[str, str, str | None]:
         """A chunk's content, its reasoning, and why the reply ends with it."""
         if chunk.get("error"):
             raise ModelError(f"{self._where} failed in mid-answer: {cause(chunk)}.")
@@ -134,6 +159,8 @@ class Server:
                 advice = "Raise its context length, or lower RAG_WINDOW."
                 log.warning("%s cut a prompt of %d words to %d tokens. %s", self._where, words, read, advice)
         choice = (chunk["choices"] or [{}])[0]
+        if logprobs is not None:
+            logprobs += (choice.get("logprobs") or {}).get("content") or ()
         delta = choice.get("delta") or {}
         reasoning = delta.get("reasoning") or delta.get("reasoning_content") or ""
         return delta.get("content") or "", reasoning, choice.get("finish_reason")
