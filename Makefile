@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SMALL_MODELS := RAG_MODEL=HuggingFaceTB/SmolLM2-360M-Instruct RAG_EMBEDDER=sentence-transformers/all-MiniLM-L6-v2
+QUESTION := "How much notice must I give to end the tenancy?"
 # Build only the parts of llama.cpp that are loaded. Add your own flags through CMAKE_ARGS.
 LLAMA_FLAGS := -DLLAVA_BUILD=OFF -DCMAKE_PROJECT_INCLUDE=$(CURDIR)/tools/llama-minimal.cmake
 
-.PHONY: install demo test postgres postgres-stop check-install quality bench reference lock
+.PHONY: install demo demo-small test postgres postgres-stop check-install quality bench reference lock
 
 install: .venv/installed
 
@@ -14,9 +15,16 @@ install: .venv/installed
 	$(BIN)/python -m compileall -q rag_cli
 	touch $@
 
+# With the best models that this machine can have.
 demo: install
-	$(SMALL_MODELS) $(BIN)/rag index examples/docs --index examples/.rag
-	$(SMALL_MODELS) $(BIN)/rag ask "How much notice must I give to end the tenancy?" --index examples/.rag
+	$(BIN)/rag models pull
+	$(BIN)/rag index examples/docs --index examples/.rag
+	$(BIN)/rag ask $(QUESTION) --index examples/.rag
+
+# An index keeps its embedder, so this has an index of its own.
+demo-small: install
+	$(SMALL_MODELS) $(BIN)/rag index examples/docs --index .venv/demo-small
+	$(SMALL_MODELS) $(BIN)/rag ask $(QUESTION) --index .venv/demo-small
 
 test: install
 	$(BIN)/ruff check .

@@ -5,14 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from rag_cli.models import hub
+from rag_cli.errors import ModelError
+from rag_cli.models import cache as cache_module
+from rag_cli.models import first_run, hub
 from rag_cli.models.cache import CHOICES, ModelCache, canonical
-from rag_cli.models.first_run import DOWNLOAD_MB, MEMORY_GB
+from rag_cli.models.first_run import DOWNLOAD_MB, QWEN, SMOLLM2, SMOLLM3, SMOLLM3_GGUF
 from rag_cli.models.loader import Models
 from rag_cli.settings import Settings
 from tests.conftest import write
-
-LARGE, SMALL = "owner/large:a.gguf", "owner/small:b.gguf"
 
 
 @pytest.fixture
@@ -21,35 +21,73 @@ def fetched(monkeypatch, caplog):
     repos = []
     caplog.set_level(logging.INFO)
     monkeypatch.setattr(hub, "cached", lambda *_, **__: None)
-    monkeypatch.setattr(hub, "download", lambda repo, file, into: repos.append(repo) or write(into / file, ""))
+    monkeypatch.setattr(hub, "download", lambda repo, file, into: repos.append(repo) or write(into / "a.gguf", ""))
     return repos
 
 
-def free(monkeypatch, gigabytes):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=gigabytes * 1e9))
+def machine(monkeypatch, *, memory, disk=100):
+    """In gigabytes. Hardly any of its memory is free just now."""
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=memory * 1e9, available=1e8))
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=disk * 1e9))
+    monkeypatch.setattr(first_run, "CONTAINER_LIMIT", write("memory.max", "max\n"))
 
 
-def test_the_generator_is_one_that_fits_the_free_memory(fetched, home, monkeypatch, caplog):
-    monkeypatch.setitem(CHOICES, "generator", (LARGE, SMALL))
-    monkeypatch.setitem(MEMORY_GB, LARGE, 4.2)
-    free(monkeypatch, 3)
+@pytest.mark.parametrize(
+    ("memory", "disk", "refused", "chosen", "notice"),
+    [
+        (8, 100, [], QWEN, ""),
+        (6, 100, [], SMOLLM3_GGUF, "2507-GGUF needs a machine with 7 GB of memory, and this has 6.0"),
+        (8, 4.8, [], SMOLLM3_GGUF, "2507-GGUF needs 5.0 GB of free disk, and there are 4.8"),
+        (8, 100, [QWEN], SMOLLM3_GGUF, "2507-GGUF could not be downloaded, so the next"),
+        (8, 100, [QWEN, SMOLLM3_GGUF], SMOLLM3, "SmolLM3-3B-GGUF could not be downloaded"),
+        (8, 10, [QWEN, SMOLLM3_GGUF], SMOLLM2, "SmolLM3-3B needs 15.0 GB of free disk"),
+        (4, 100, [], SMOLLM2, "as the better HuggingFaceTB/SmolLM3-3B needs a machine with 5.5 GB"),
+    ],
+)
+def test_a_generator_that_does_not_fit_or_cannot_be_had_gives_way(
+    fetched, home, monkeypatch, caplog, memory, disk, refused, chosen, notice
+):
+    def download(repo, file, into, download=hub.download):
+        if f"{repo}:{file}" in refused:
+            raise ModelError(f"{repo} could not be downloaded")
+        return download(repo, file, into)
+
+    machine(monkeypatch, memory=memory, disk=disk)
+    monkeypatch.setattr(hub, "download", download)
+    assert (ModelCache(home).choose("generator", None), fetched) == (chosen, [chosen.partition(":")[0]])
+    assert notice in caplog.text if notice else not caplog.text
+
+
+def test_the_best_on_disk_is_used_until_a_pull_brings_a_better(fetched, home, monkeypatch, caplog):
+    caplog.set_level(cache_module.ASIDE)
+    machine(monkeypatch, memory=6)
     cache = ModelCache(home)
-    assert (cache.choose("generator", None), fetched) == (SMALL, ["owner/small"])
-    assert "owner/large needs 4.2 GB of memory, and 3.0 GB are free" in caplog.text
-    assert cache.choose("generator", LARGE) == cache.pull("generator") == LARGE
-    assert cache.choose("generator", None) == SMALL
-    free(monkeypatch, 5)
-    assert cache.choose("generator", None) == LARGE
-    free(monkeypatch, 3)
-    cache.remove(SMALL)
-    assert (cache.choose("generator", None), len(fetched)) == (LARGE, 2)
+    cache.get("generator", SMOLLM2)
+    assert (cache.choose("generator", None), len(fetched)) == (SMOLLM2, 1)
+    assert "`rag models pull` gets the better ggml-org/SmolLM3-3B-GGUF" in caplog.text
+    assert cache.pull("generator") == SMOLLM3_GGUF
+    cache.get("generator", QWEN)
+    assert cache.choose("generator", None) == SMOLLM3_GGUF
+    machine(monkeypatch, memory=16, disk=0)
+    assert cache.choose("generator", None) == cache.pull("generator") == QWEN
+    write("memory.max", str(4 * 10**9))
+    assert (cache.choose("generator", None), len(fetched)) == (SMOLLM2, 3)
+    cache.remove(SMOLLM2)
+    assert (cache.choose("generator", None), len(fetched)) == (QWEN, 3)
+
+
+def test_what_has_been_downloaded_needs_no_room_again(home, monkeypatch):
+    machine(monkeypatch, memory=8, disk=4.9995)
+    assert first_run.lack_of_disk(QWEN, home / "downloads")
+    write(home / "downloads/.unfinished/part", bytes(10**6))
+    assert first_run.lack_of_disk(QWEN, home / "downloads") is None
 
 
 def test_the_first_download_lists_all_that_are_to_come(fetched, monkeypatch, caplog):
-    free(monkeypatch, 16)
+    machine(monkeypatch, memory=16)
     models = Models(Settings.resolve())
     assert models.generator_name == CHOICES["generator"][0]
-    models.cache.get("generator", SMALL)
+    models.cache.get("generator", SMOLLM3_GGUF)
     total = sum(DOWNLOAD_MB[names[0]] for names in CHOICES.values())
     assert (caplog.text.count("downloaded once"), f"{total:,} MB" in caplog.text) == (1, True)
     assert "generator  2,500 MB  unsloth/Qwen3-4B-Instruct-2507-GGUF\n" in caplog.text

@@ -151,6 +151,14 @@ def test_a_cached_embedder_that_is_known_to_have_no_modules_is_used(snapshot):
     assert hub.cached("owner/model", embedder=True) == snapshot
 
 
+def test_cached_weights_in_several_files_are_used_only_with_all_of_them(snapshot):
+    (snapshot / "model.safetensors").rename(snapshot / "1.safetensors")
+    write(snapshot / hub.SHARDS, json.dumps({"weight_map": {"a": "1.safetensors", "b": "2.safetensors"}}))
+    assert hub.cached("owner/model") is None
+    write(snapshot / "2.safetensors", "")
+    assert hub.cached("owner/model") == snapshot
+
+
 def test_a_cached_part_is_used_only_with_the_others(snapshot):
     assert hub.cached("owner/model", "a-00001-of-00002.gguf") is None
     write(snapshot / "a-00002-of-00002.gguf", "")

@@ -15,6 +15,7 @@ import pytest
 import rag_cli
 from rag_cli.answer.prompt import template
 from rag_cli.cli.train import verdict
+from rag_cli.errors import ModelError
 from rag_cli.models.cache import ModelCache
 from rag_cli.models.engine import Engine, Slot, has_gpu
 from rag_cli.models.generator import LocalGenerator
@@ -121,6 +122,16 @@ def test_without_a_set_the_retriever_learns_words_that_the_embedder_blurs(indexe
     assert rag("search", "zebra", "--adapter", "own") == rag("search", "zebra")
     write("own/encoder/words.npy", "")
     assert "are damaged" in rag("search", "code", "--adapter", "own").err
+
+
+def test_without_a_named_model_the_one_that_trains_is_taken(indexed, rag, monkeypatch):
+    def weights(_, name):
+        raise ModelError(f"{name} was asked for.")
+
+    indexed(DOCS)
+    monkeypatch.setattr(ModelCache, "has", lambda *_: True)
+    monkeypatch.setattr(ModelCache, "weights", weights)
+    assert f"{SMALL['RAG_MODEL']} was asked for" in rag("train", "--out", "new").err
 
 
 def test_a_t5_model_is_refused_before_any_work(indexed, rag, monkeypatch):

@@ -43,7 +43,7 @@ Update = Annotated[bool | None, Option(help="First read the files that have chan
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="CPU threads. Default: one a core.")]
 Model = Annotated[
     str | None,
-    Option(metavar="NAME", help="The generator: a GGUF file, owner/repo:file.gguf, or Llama safetensors."),
+    Option(metavar="NAME", help="The generator: a GGUF file, owner/repo:file.gguf, or safetensors."),
 ]
 Embedder = Annotated[str | None, Option(metavar="NAME", help="A sentence-transformers model or folder.")]
 Reranker = Annotated[str | None, Option(metavar="NAME", help="A cross-encoder model or folder.")]

@@ -16,7 +16,7 @@ from typing import Literal, get_args
 from rag_cli.errors import ModelError
 from rag_cli.models import damage, hub
 from rag_cli.models.children import scratch_folder, tied_child
-from rag_cli.models.first_run import QWEN, fitting_first, shortage
+from rag_cli.models.first_run import QWEN, SMOLLM2, SMOLLM3, SMOLLM3_GGUF, fitting_first, lack_of_disk, lack_of_memory
 from rag_cli.models.split import parts_of, stored_name
 from rag_cli.settings import as_path
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 Role = Literal["generator", "embedder", "reranker", "reader", "checker"]
 ROLES: tuple[Role, ...] = get_args(Role)
 CHOICES: dict[Role, tuple[str, ...]] = {
-    "generator": (QWEN, "HuggingFaceTB/SmolLM2-360M-Instruct"),
+    "generator": (QWEN, SMOLLM3_GGUF, SMOLLM3, SMOLLM2),
     "embedder": ("MongoDB/mdbr-leaf-ir", "sentence-transformers/all-MiniLM-L6-v2"),
     "reranker": ("cross-encoder/ms-marco-MiniLM-L6-v2",),
     "reader": ("google/flan-t5-base",),
@@ -73,35 +73,42 @@ class ModelCache:
     before_download: Callable[[], object] = lambda: None
 
     def choose(self, role: Role, named: str | None) -> str:
-        """The named model; else the first choice on disk; else the first that can be had. One that fits comes first."""
+        """The named model; else the best choice on disk; else the best that can be had."""
         if named:
             return canonical(named)
-        choices = fitting_first(CHOICES[role])
-        if (chosen := self.on_disk(role, choices)) is None:
-            return self.pull(role, choices)
+        if (chosen := self.on_disk(role, CHOICES[role])) is None:
+            return self.pull(role)
         if chosen != CHOICES[role][0]:
-            log.log(ASIDE, _passed_over(role, chosen))
+            log.log(ASIDE, self._passed_over(role, chosen))
         return chosen
 
     def on_disk(self, role: Role, names: Sequence[str]) -> str | None:
-        """The first that is prepared, or else the first that needs no download."""
-        return next((name for name in names if self.has(role, name)), None) or next(
-            (name for name in names if Path(name).exists() or _in_hub_cache(role, name)), None
+        """The first that is prepared, or else the first that needs no download. One that fits comes first."""
+        fitting = (name for name in names if not self.shortage(role, name))
+        return next((name for name in fitting_first(names) if self.has(role, name)), None) or next(
+            (name for name in fitting if Path(name).exists() or _in_hub_cache(role, name)), None
         )
 
-    def pull(self, role: Role, choices: Sequence[str] = ()) -> str:
-        """Prepare the best of the role's choices that can be had."""
-        causes = []
-        for name in choices or CHOICES[role]:
-            try:
-                self._prepare(role, name)
-            except ModelError as error:
-                causes.append(str(error))
-            else:
-                if name != CHOICES[role][0]:
-                    log.info(". ".join([*causes[:1], _passed_over(role, name)]))
-                return name
-        raise ModelError(f"No {role} is on disk. {causes[-1]}. {_supply(role)}")
+    def shortage(self, role: Role, name: str) -> str | None:
+        """Why this machine cannot have the model, if it cannot."""
+        lack = lack_of_memory(name) or (not self.has(role, name) and lack_of_disk(name, self._downloads(role, name)))
+        return f"{_split(name)[0]} {lack}" if lack else None
+
+    def pull(self, role: Role) -> str:
+        """Prepare the best of the role's choices that fits and can be had."""
+        for name in CHOICES[role]:
+            if not (cause := self.shortage(role, name)):
+                try:
+                    self._prepare(role, name)
+                except ModelError as error:
+                    cause = str(error)
+                else:
+                    if name != CHOICES[role][0]:
+                        log.info(self._passed_over(role, name))
+                    return name
+            if name != CHOICES[role][-1]:
+                log.info("%s, so the next choice is tried.", cause)
+        raise ModelError(f"No {role} is on disk. {cause}. {_supply(role)}")
 
     def get(self, role: Role, name: str) -> Path:
         """The generator's GGUF file or another model's folder, prepared now if it has to be."""
@@ -138,7 +145,7 @@ class ModelCache:
         if name.lower().endswith(".gguf") or Path(name).is_file():
             raise ModelError(
                 f"{name} is a GGUF file, and training needs the safetensors weights that it was made from. Name a "
-                f"Llama-architecture repository or folder with --model, such as {CHOICES['generator'][-1]}."
+                f"Llama-architecture repository or folder with --model, such as {SMOLLM2}."
             )
         kept = self.folder("generator", name) / damage.WEIGHTS
         self.get("generator", name)
@@ -176,6 +183,15 @@ class ModelCache:
         for folder in folders:
             shutil.rmtree(folder)
 
+    def _downloads(self, role: Role, name: str) -> Path:
+        return self.root / "downloads" / self.folder(role, name).name
+
+    def _passed_over(self, role: Role, chosen: str) -> str:
+        better = CHOICES[role][: CHOICES[role].index(chosen)]
+        if fitting := next((name for name in better if not self.shortage(role, name)), None):
+            return f"Using {chosen}; `rag models pull` gets the better {_split(fitting)[0]}."
+        return f"Using {chosen}, as the better {self.shortage(role, better[-1])}."
+
     def _prepare(self, role: Role, name: str) -> Path:
         if _is_own_file(role, name):
             return Path(name)
@@ -188,7 +204,7 @@ class ModelCache:
         return _model_in(role, folder)
 
     def _build(self, role: Role, name: str, folder: Path) -> None:
-        downloads = self.root / "downloads" / folder.name
+        downloads = self._downloads(role, name)
         source = self._fetch(role, name, downloads)
         if source.is_file() and role != "generator":
             raise ModelError(f"{name} is a file, and the {role} must be a model's folder")
@@ -271,13 +287,6 @@ def _fault(role: Role, path: Path) -> str | None:
     if status == 1:
         raise ModelError(f"{path} could not be tried: {cause}.")
     return cause if status else None
-
-
-def _passed_over(role: Role, chosen: str) -> str:
-    better = _split(CHOICES[role][0])[0]
-    if lack := shortage(CHOICES[role][0]):
-        return f"Using {chosen}, as the better {better} {lack}."
-    return f"Using {chosen}; `rag models pull` gets the better {better}."
 
 
 def _supply(role: Role) -> str:

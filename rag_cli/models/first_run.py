@@ -1,15 +1,22 @@
-"""What the default models cost: the download, which a first run announces, and the memory, which decides among them."""
+"""What the default models cost: the download, which is announced, and the memory and disk that decide among them."""
 
 import logging
+import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 log = logging.getLogger(__name__)
 
 QWEN = "unsloth/Qwen3-4B-Instruct-2507-GGUF:Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
+SMOLLM3_GGUF = "ggml-org/SmolLM3-3B-GGUF:SmolLM3-Q4_K_M.gguf"
+SMOLLM3 = "HuggingFaceTB/SmolLM3-3B"
+SMOLLM2 = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DOWNLOAD_MB = {
     QWEN: 2500,
-    "HuggingFaceTB/SmolLM2-360M-Instruct": 730,
+    SMOLLM3_GGUF: 1920,
+    SMOLLM3: 6170,
+    SMOLLM2: 730,
     "MongoDB/mdbr-leaf-ir": 90,
     "sentence-transformers/all-MiniLM-L6-v2": 90,
     "cross-encoder/ms-marco-MiniLM-L6-v2": 90,
@@ -17,23 +24,38 @@ DOWNLOAD_MB = {
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": 380,
     "cross-encoder/nli-deberta-v3-base": 750,
 }
-MEMORY_GB = {QWEN: 4.5}
-"""For the whole command. docs/install.md has the sum. The models that are not listed fit anywhere that rag runs."""
+MEMORY_GB = {QWEN: 7, SMOLLM3_GGUF: 5.5, SMOLLM3: 5.5}
+"""The machine's whole memory, of which the system needs some. Models that are not listed fit anywhere that rag runs."""
+DISK_GB = {QWEN: 5, SMOLLM3_GGUF: 4.5, SMOLLM3: 15}
+"""Free space, with room for the other models. Converting takes an unquantized copy for a moment."""
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def shortage(name: str) -> str | None:
-    """Why the model does not fit the memory that is free, if it does not. A GPU's memory is not counted."""
+def lack_of_memory(name: str) -> str | None:
+    """By the total, as what is free would change the model from one question to the next. A GPU's is not counted."""
     if name not in MEMORY_GB:
         return None
     import psutil
 
-    needed, free = MEMORY_GB[name], psutil.virtual_memory().available / 1e9
-    return f"needs {needed} GB of memory, and {free:.1f} GB are free" if free < needed else None
+    needed, total = MEMORY_GB[name], psutil.virtual_memory().total / 1e9
+    with suppress(OSError, ValueError):  # It says "max" where there is none.
+        total = min(total, int(CONTAINER_LIMIT.read_text()) / 1e9)
+    return f"needs a machine with {needed} GB of memory, and this has {total:.1f}" if total < needed else None
+
+
+def lack_of_disk(name: str, downloads: Path) -> str | None:
+    """What an earlier try left in `downloads` need not be fetched again."""
+    if name not in DISK_GB:
+        return None
+    held = sum(file.stat().st_size for file in downloads.rglob("*"))
+    free = shutil.disk_usage(next(filter(Path.exists, downloads.absolute().parents))).free / 1e9
+    needed = DISK_GB[name] - held / 1e9
+    return f"needs {needed:.1f} GB of free disk, and there are {free:.1f}" if free < needed else None
 
 
 def fitting_first(names: Iterable[str]) -> list[str]:
-    """In their order, but with those that do not fit as the last resort."""
-    return sorted(names, key=lambda name: shortage(name) is not None)
+    """In their order, but with those that do not fit the memory last."""
+    return sorted(names, key=lambda name: lack_of_memory(name) is not None)
 
 
 def announce(missing: Mapping[str, str], folder: Path) -> None:

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 # Weights come as safetensors only: the other formats are pickles, which run code when loaded.
 WANTED = ("*.json", "*.safetensors", "*.txt", "*.model", "*.jinja")
 UNWANTED = ("onnx/*", "openvino/*", "runs/*")
+SHARDS = "model.safetensors.index.json"
 RETRIES = 5
 LONGEST_WAIT = 330
 """Seconds. The hub counts requests over five minutes."""
@@ -44,6 +45,8 @@ def cached(repo: str, file: str | None = None, *, embedder: bool = False) -> Pat
 
     try:
         found = try_to_load_from_cache(repo, file or "model.safetensors")
+        if not (file or isinstance(found, str)):
+            found = try_to_load_from_cache(repo, SHARDS)
     except ValueError:  # Not a repository's name.
         return None
     if not isinstance(found, str):
@@ -51,6 +54,8 @@ def cached(repo: str, file: str | None = None, *, embedder: bool = False) -> Pat
     if file:
         return Path(found) if all(part.exists() for part in parts_of(Path(found))) else None
     folder, needed = Path(found).parent, ["tokenizer.json", "config.json"]
+    if found.endswith(SHARDS):
+        needed += set(json.loads(Path(found).read_bytes())["weight_map"].values())
     # transformers fetches an embedder without the files that say how it pools, and it would then pool by the mean.
     if embedder:
         modules = try_to_load_from_cache(repo, "modules.json")  # Neither None nor a path: the hub has no such file.

@@ -12,7 +12,7 @@ from rag_cli.errors import ModelError
 from rag_cli.models import damage
 from rag_cli.models.adapter import WORDS, Adapter
 from rag_cli.models.cache import CHOICES, ModelCache, Role, canonical
-from rag_cli.models.first_run import announce, fitting_first
+from rag_cli.models.first_run import announce
 from rag_cli.models.interfaces import Checker, Embedder, Generator, Reader, Reranker, TokenLimit
 from rag_cli.settings import Settings
 
@@ -44,9 +44,9 @@ class Models:
     def _announce_downloads(self) -> None:
         missing: dict[str, str] = {}
         for role, choices in CHOICES.items():
-            names = [canonical(name)] if (name := self.named(role)) else fitting_first(choices)
+            names = [canonical(name)] if (name := self.named(role)) else choices
             if not ((role == "generator" and self.settings.server) or self.cache.on_disk(role, names)):
-                missing[role] = names[0]
+                missing[role] = min(names, key=lambda name: bool(self.cache.shortage(role, name)))
         announce(missing, self.settings.cache)
 
     @cached_property

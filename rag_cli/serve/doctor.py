@@ -16,6 +16,7 @@ from rag_cli.errors import NoIndexError, RagError
 from rag_cli.formats import programs
 from rag_cli.models.cache import CHOICES, ROLES, canonical
 from rag_cli.models.damage import require_intact
+from rag_cli.models.first_run import fitting_first
 from rag_cli.models.loader import Models
 from rag_cli.settings import Settings, config_path
 
@@ -95,7 +96,8 @@ def _processors() -> Iterator[Finding]:
 def _models(models: Models) -> Iterator[Finding]:
     settings = models.settings
     for role in ROLES:
-        subject, wanted = role.capitalize(), [canonical(named)] if (named := models.named(role)) else CHOICES[role]
+        subject = role.capitalize()
+        wanted = [canonical(named)] if (named := models.named(role)) else fitting_first(CHOICES[role])
         name = next((name for name in wanted if models.cache.has(role, name) or Path(name).is_file()), None)
         if role == "generator" and settings.server:
             yield Finding(subject, "ok", f"{models.generator_name}, on the server that the settings name")

@@ -19,6 +19,7 @@ from rag_cli.evaluate.trial import Trial
 from rag_cli.models import adapter
 from rag_cli.models.damage import require_intact
 from rag_cli.models.files import make_private, write_whole
+from rag_cli.models.first_run import SMOLLM2
 from rag_cli.models.loader import Models
 from rag_cli.records import Progress
 from rag_cli.settings import Settings
@@ -62,7 +63,8 @@ def _train(
     has_lessons = bool(source) or options.only != "retriever"
     if has_lessons and not find_spec("peft"):
         raise RagError("Training needs peft. Install rag again with its `train` extra.")
-    settings = replace(settings, adapter=None, server=None)
+    # The better generators come as GGUF, or have an architecture that does not train.
+    settings = replace(settings, adapter=None, server=None, model=settings.model or SMOLLM2)
     examples = trials.read(source, "train") if source else []
     labelled = options.only == "retriever" and (not source or any(example.grades for example in examples))
     examples = [example for example in examples if (example.grades if labelled else example.answers)]
