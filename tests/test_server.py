@@ -306,6 +306,36 @@ def test_ollama_is_asked_which_model_can_chat_and_how_much_it_holds(fake):
         assert (unnamed.model, unnamed.window, named.window) == ("chatty:latest", 2048, 2048)
 
 
+@pytest.fixture(params=["/api/tags", "/api/show", "its name"])
+def cloud(server, request):
+    """The name of a cloud model, which an Ollama lists first and gives away in one of three ways."""
+    name = "big:120b-cloud" if request.param == "its name" else "big:latest"
+    remote = {"remote_host": "https://cloud.invalid"}
+    tags, show = (remote if request.param == path else {} for path in ("/api/tags", "/api/show"))
+    server.pages = {
+        "/v1/models": {"data": [{"id": name}, {"id": "chatty:latest"}]},
+        "/api/tags": {"models": [{"name": name} | tags, {"name": "chatty:latest"}]},
+        "/api/show": lambda body: {"capabilities": ["completion"]} | (show if "big" in body["model"] else {}),
+        "/api/ps": {"models": []},
+    }
+    return name
+
+
+def test_a_cloud_model_is_never_chosen(server, cloud, rag):
+    done = rag("ask", ASKED, "--server", server.url)
+    assert ({request["model"] for *_, request in server.requests}, "cloud" in done.err) == ({"chatty:latest"}, False)
+    server.requests.clear()
+    server.pages["/v1/models"]["data"].pop()
+    done = rag("ask", ASKED, "--server", server.url)
+    assert (done.status, "cloud models, which rag never chooses" in done.err, server.requests) == (2, True, [])
+
+
+def test_a_cloud_model_that_is_named_is_used_with_a_warning(server, cloud, rag):
+    done = rag("ask", ASKED, "--server", server.url, "--model", name := cloud.removesuffix(":latest"))
+    assert (done.status, done.err.count(f"{name} is a cloud model"), server.requests[-1][2]["model"]) == (0, 1, name)
+    assert "cloud" not in rag("ask", ASKED, "--server", server.url, "--model", "chatty").err
+
+
 @pytest.mark.parametrize(
     ("entry", "window"),
     [({"meta": {"n_ctx": 1024}}, 1024), ({"max_model_len": 2000}, 2000), ({"max_model_len": 9000}, 4096), ({}, 4096)],

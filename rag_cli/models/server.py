@@ -52,6 +52,13 @@ class Server:
         return self._settings.model or self._served.first_for_chat()
 
     @cached_property
+    def _recipient(self) -> str:
+        """The model, once the user has been told if it runs elsewhere."""
+        if self._settings.model and (host := self._served.remote_host(self.model)):
+            log.warning("%s is a cloud model, so your question and its passages are sent to %s.", self.model, host)
+        return self.model
+
+    @cached_property
     def window(self) -> int:
         """No more than the server holds, as Ollama cuts a longer prompt without a word."""
         wanted = self._settings.window
@@ -127,7 +134,7 @@ class Server:
     ) -> Generator[Token, None, None]:
         """The content, ended here after `room` tokens where the server does not end it. It fills `logprobs`."""
         messages = [{"role": m.role, "content": _CONTROL.sub(rf"\g<0>{_JOINER}", m.content)} for m in prompt.messages]
-        request = {"model": self.model, "messages": messages, "stream": True} | options
+        request = {"model": self._recipient, "messages": messages, "stream": True} | options
         meter, finish, wrote = _Meter(room), None, False
         with self._endpoint.events("chat/completions", request) as (events, deadline):
             for data in events:
