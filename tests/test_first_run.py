@@ -38,10 +38,10 @@ def machine(monkeypatch, *, memory, disk=100):
         (8, 100, [], QWEN, ""),
         (6, 100, [], SMOLLM3_GGUF, "2507-GGUF needs a machine with 7 GB of memory, and this has 6.0"),
         (8, 4.8, [], SMOLLM3_GGUF, "2507-GGUF needs 5.0 GB of free disk, and there are 4.8"),
-        (8, 100, [QWEN], SMOLLM3_GGUF, "2507-GGUF could not be downloaded, so the next"),
+        (8, 100, [QWEN], SMOLLM3_GGUF, "2507-GGUF could not be downloaded. Using"),
         (8, 100, [QWEN, SMOLLM3_GGUF], SMOLLM3, "SmolLM3-3B-GGUF could not be downloaded"),
         (8, 10, [QWEN, SMOLLM3_GGUF], SMOLLM2, "SmolLM3-3B needs 15.0 GB of free disk"),
-        (4, 100, [], SMOLLM2, "as the better HuggingFaceTB/SmolLM3-3B needs a machine with 5.5 GB"),
+        (4, 100, [], SMOLLM2, "SmolLM3-3B needs a machine with 5.5 GB"),
     ],
 )
 def test_a_generator_that_does_not_fit_or_cannot_be_had_gives_way(
@@ -72,6 +72,7 @@ def test_the_best_on_disk_is_used_until_a_pull_brings_a_better(fetched, home, mo
     assert cache.choose("generator", None) == cache.pull("generator") == QWEN
     write("memory.max", str(4 * 10**9))
     assert (cache.choose("generator", None), len(fetched)) == (SMOLLM2, 3)
+    assert "as the better unsloth/Qwen3-4B-Instruct-2507-GGUF needs a machine with 7 GB" in caplog.text
     cache.remove(SMOLLM2)
     assert (cache.choose("generator", None), len(fetched)) == (QWEN, 3)
 

@@ -78,8 +78,9 @@ class ModelCache:
             return canonical(named)
         if (chosen := self.on_disk(role, CHOICES[role])) is None:
             return self.pull(role)
-        if chosen != CHOICES[role][0]:
-            log.log(ASIDE, self._passed_over(role, chosen))
+        if chosen != (best := CHOICES[role][0]):
+            why = self._advice(role, chosen) or f", as the better {self.shortage(role, best)}"
+            log.log(ASIDE, "Using %s%s.", chosen, why)
         return chosen
 
     def on_disk(self, role: Role, names: Sequence[str]) -> str | None:
@@ -96,19 +97,20 @@ class ModelCache:
 
     def pull(self, role: Role) -> str:
         """Prepare the best of the role's choices that fits and can be had."""
+        causes = []
         for name in CHOICES[role]:
-            if not (cause := self.shortage(role, name)):
-                try:
-                    self._prepare(role, name)
-                except ModelError as error:
-                    cause = str(error)
-                else:
-                    if name != CHOICES[role][0]:
-                        log.info(self._passed_over(role, name))
-                    return name
-            if name != CHOICES[role][-1]:
-                log.info("%s, so the next choice is tried.", cause)
-        raise ModelError(f"No {role} is on disk. {cause}. {_supply(role)}")
+            if lack := self.shortage(role, name):
+                causes.append(lack)
+                continue
+            try:
+                self._prepare(role, name)
+            except ModelError as error:
+                causes.append(str(error))
+            else:
+                if causes:
+                    log.info("%s", ". ".join([*causes, f"Using {name}{self._advice(role, name)}."]))
+                return name
+        raise ModelError(f"No {role} is on disk. {causes[-1]}. {_supply(role)}")
 
     def get(self, role: Role, name: str) -> Path:
         """The generator's GGUF file or another model's folder, prepared now if it has to be."""
@@ -186,11 +188,9 @@ class ModelCache:
     def _downloads(self, role: Role, name: str) -> Path:
         return self.root / "downloads" / self.folder(role, name).name
 
-    def _passed_over(self, role: Role, chosen: str) -> str:
-        better = CHOICES[role][: CHOICES[role].index(chosen)]
-        if fitting := next((name for name in better if not self.shortage(role, name)), None):
-            return f"Using {chosen}; `rag models pull` gets the better {_split(fitting)[0]}."
-        return f"Using {chosen}, as the better {self.shortage(role, better[-1])}."
+    def _advice(self, role: Role, chosen: str) -> str:
+        better = (name for name in CHOICES[role][: CHOICES[role].index(chosen)] if not self.shortage(role, name))
+        return next((f"; `rag models pull` gets the better {_split(name)[0]}" for name in better), "")
 
     def _prepare(self, role: Role, name: str) -> Path:
         if _is_own_file(role, name):
