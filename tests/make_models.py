@@ -29,7 +29,7 @@ from transformers import (
     T5ForConditionalGeneration,
 )
 
-from rag_cli.models.convert import LLAMA3_WORDS, convert
+from rag_cli.models.prepare.convert import LLAMA3_WORDS, convert
 
 TEXTS = ["the gate code is 4417", "bins go out on friday, before seven " * 3]
 PAIRS = [(premise, claim) for premise in (*TEXTS, TEXTS[1] * 3) for claim in ("a code", "bins go on monday")]

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from rag_cli.models import hub
-from rag_cli.models.convert import convert
+from rag_cli.models.prepare import hub
+from rag_cli.models.prepare.convert import convert
 
 QUESTION = "What is the gate's code?"
 TEXTS = ["The gate code is 4417, café 資料.", "Bins go out on Friday.", "The old code was 9052."]

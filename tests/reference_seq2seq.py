@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 
-from rag_cli.models import hub
-from rag_cli.models.convert import convert, quantize
+from rag_cli.models.prepare import hub
+from rag_cli.models.prepare.convert import convert, quantize
 
 QUESTION = "What is the gate's code?"
 TEXTS = ["The gate code is 4417,  café ﬁrst 資料.", "Bins go out on Friday. " * 30, "The old code was 9052."]

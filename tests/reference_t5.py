@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from rag_cli.models import hub
-from rag_cli.models.export_t5 import export
+from rag_cli.models.prepare import hub
+from rag_cli.models.prepare.export_t5 import export
 
 # Long enough to reach the last bucket of distances.
 TEXT = "The gate code is 4417. " + "Bins go out on Friday, and the hall is swept. " * 14 + "What is the gate code?"

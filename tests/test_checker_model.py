@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from rag_cli.errors import ModelError
-from rag_cli.models.cache import CHOICES, ModelCache, guess_role
-from rag_cli.models.checker import open_checker
 from rag_cli.models.loader import Models
-from rag_cli.models.session import PACK_AFTER
+from rag_cli.models.onnx.checker import open_checker
+from rag_cli.models.onnx.session import PACK_AFTER
+from rag_cli.models.prepare.cache import CHOICES, ModelCache, guess_role
 from rag_cli.settings import Settings
 from tests.conftest import SMALL
 
@@ -38,7 +38,7 @@ def error_of(folder, made, name):
 
 
 def compile_with(fault, source, out):
-    script = f"import sys, pathlib, rag_cli.models.export_checker as e; {fault}; "
+    script = f"import sys, pathlib, rag_cli.models.prepare.export_checker as e; {fault}; "
     script += "e.compile_checker(*map(pathlib.Path, sys.argv[1:]))"
     return subprocess.run([sys.executable, "-c", script, source, out], capture_output=True, text=True, check=False)
 
@@ -51,7 +51,7 @@ def test_a_compiled_checker_agrees_with_transformers(made, name):
 
 
 def test_a_graph_that_rounding_ruins_gives_way_to_float32(made, home):
-    done = compile_with("import rag_cli.models.graph as g; g.LARGEST_WEIGHT = 1", made / "checkers/v2", home)
+    done = compile_with("import rag_cli.models.prepare.graph as g; g.LARGEST_WEIGHT = 1", made / "checkers/v2", home)
     assert (done.returncode, runtime_of(home), (home / "embeddings.npy").exists()) == (0, "float32", True)
     assert error_of(home, made, "v2") < 0.002
 

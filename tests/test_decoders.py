@@ -13,9 +13,9 @@ from rag_cli.decoders.sequence import rag_sequence
 from rag_cli.decoders.tok_rag import fusion_layer, tok_rag
 from rag_cli.decoders.token import explain, rag_token
 from rag_cli.errors import ModelError
-from rag_cli.models.engine import Engine
-from rag_cli.models.generator import LocalGenerator
 from rag_cli.models.interfaces import Message, Prompt, Sampling
+from rag_cli.models.llama.engine import Engine
+from rag_cli.models.llama.generator import LocalGenerator
 from rag_cli.models.logits import log_softmax
 
 END, VOCABULARY, LENGTH = 0, 4, 3

@@ -14,9 +14,9 @@ import typer
 
 import rag_cli
 from rag_cli import cli
-from rag_cli.models import damage
-from rag_cli.models.cache import ModelCache
 from rag_cli.models.loader import Models
+from rag_cli.models.prepare import damage
+from rag_cli.models.prepare.cache import ModelCache
 from tests.conftest import RAG, write
 from tests.fakes import FakeModels
 

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from rag_cli.errors import ModelError
-from rag_cli.models import cache as cache_module
-from rag_cli.models import first_run, hub
-from rag_cli.models.cache import CHOICES, ModelCache, canonical
-from rag_cli.models.first_run import DOWNLOAD_MB, QWEN, SMOLLM2, SMOLLM3, SMOLLM3_GGUF
 from rag_cli.models.loader import Models
+from rag_cli.models.prepare import cache as cache_module
+from rag_cli.models.prepare import first_run, hub
+from rag_cli.models.prepare.cache import CHOICES, ModelCache, canonical
+from rag_cli.models.prepare.first_run import DOWNLOAD_MB, QWEN, SMOLLM2, SMOLLM3, SMOLLM3_GGUF
 from rag_cli.settings import Settings
 from tests.conftest import write
 

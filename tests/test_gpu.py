@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from rag_cli.ingest.embed import GPU_FROM
-from rag_cli.models.cache import ModelCache
-from rag_cli.models.engine import Engine, has_gpu
-from rag_cli.models.generator import LocalGenerator
 from rag_cli.models.interfaces import Message, Prompt, Sampling
+from rag_cli.models.llama.engine import Engine, has_gpu
+from rag_cli.models.llama.generator import LocalGenerator
+from rag_cli.models.prepare.cache import ModelCache
 from tests.conftest import contents, run_real, run_script, write
 from tests.test_train import DOCS, question_set
 

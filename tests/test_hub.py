@@ -11,7 +11,7 @@ import pytest
 from huggingface_hub import constants
 
 from rag_cli.errors import ModelError
-from rag_cli.models import hub
+from rag_cli.models.prepare import hub
 from tests.conftest import write
 
 WEIGHTS = bytes(range(250)) * 40

@@ -16,18 +16,18 @@ import numpy as np
 import pytest
 
 from rag_cli.errors import ModelError
-from rag_cli.models import cache, damage, hub
-from rag_cli.models import generator as generator_module
-from rag_cli.models.cache import CHOICES, ModelCache
-from rag_cli.models.convert import convert
-from rag_cli.models.encoders import open_encoder
-from rag_cli.models.engine import Engine, Slot
-from rag_cli.models.generator import LocalGenerator
 from rag_cli.models.interfaces import Message, Prompt, Sampling
+from rag_cli.models.llama import generator as generator_module
+from rag_cli.models.llama.engine import Engine, Slot
+from rag_cli.models.llama.generator import LocalGenerator
+from rag_cli.models.llama.probe import Probe
+from rag_cli.models.llama.template import ChatTemplate
 from rag_cli.models.loader import Models
-from rag_cli.models.probe import Probe
+from rag_cli.models.onnx.encoders import open_encoder
+from rag_cli.models.prepare import cache, damage, hub
+from rag_cli.models.prepare.cache import CHOICES, ModelCache
+from rag_cli.models.prepare.convert import convert
 from rag_cli.models.reply import CUT_OFF, EmptyReplyError
-from rag_cli.models.template import ChatTemplate
 from rag_cli.settings import Settings
 from tests.conftest import write
 
@@ -67,7 +67,7 @@ def test_a_compiled_encoder_keeps_its_pooling_layers_and_prompts(made, home, nam
     [("e.agreement = lambda *a, s=[1, 0.9]: s.pop()", "float32"), ("e.export = None", "torch")],
 )
 def test_an_encoder_falls_back_to_float32_and_then_to_torch(made, home, fault, runtime):
-    script = f"import sys, pathlib, rag_cli.models.export as e; {fault}; "
+    script = f"import sys, pathlib, rag_cli.models.prepare.export as e; {fault}; "
     script += "e.compile_encoder('embedder', *map(pathlib.Path, sys.argv[1:]))"
     subprocess.run([sys.executable, "-c", script, made / "cls", home], check=True, capture_output=True)
     assert json.loads((home / "manifest.json").read_text())["runtime"] == runtime
@@ -109,7 +109,7 @@ def test_a_smollm3_that_llama_cpp_would_run_wrongly_is_refused(made, home, file,
 
 @pytest.mark.parametrize(("least", "kind"), [(2e9, "Q8_0"), (1e5, "Q4_0")])
 def test_a_large_model_gets_four_bits(made, home, least, kind):
-    script = f"import sys, pathlib, rag_cli.models.convert as c; c.FOUR_BITS_FROM = {least}; "
+    script = f"import sys, pathlib, rag_cli.models.prepare.convert as c; c.FOUR_BITS_FROM = {least}; "
     script += "c.prepare(*map(pathlib.Path, sys.argv[1:]))"
     subprocess.run([sys.executable, "-c", script, made / "smollm3", home], check=True, capture_output=True)
     kinds = {tensor.name: tensor.tensor_type.name for tensor in gguf.GGUFReader(home / "model.gguf").tensors}
@@ -141,7 +141,7 @@ def test_there_are_no_odds_without_a_token_for_yes_or_room_for_the_prompt(tiny_g
 
 
 def test_judging_and_writing_share_one_reading_which_stays_in_memory(reference, home, monkeypatch):
-    monkeypatch.setattr("rag_cli.models.engine.CELLS", 64)
+    monkeypatch.setattr("rag_cli.models.llama.engine.CELLS", 64)
     monkeypatch.setattr(generator_module, "CELLS", 64)
     passages = "The gate code is 4417. Bins go out on Friday. " * 8
     judge, ask = (Prompt((CHAT[0], Message("user", passages + end))) for end in ("Is a code given?", "Which code?"))
@@ -198,7 +198,7 @@ def test_drafting_and_saved_state_leave_the_answer_unchanged(reference, home, mo
 
 
 def test_a_chats_earlier_turns_are_evaluated_once_and_the_cache_grows_for_them(tiny_gguf, home, monkeypatch):
-    monkeypatch.setattr("rag_cli.models.engine.CELLS", 64)
+    monkeypatch.setattr("rag_cli.models.llama.engine.CELLS", 64)
     earlier = (Message("user", "a b " * 70), Message("assistant", "c d"))
 
     def turn(generator, question):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rag_cli.models.t5 import END, PACK_AFTER, T5
+from rag_cli.models.onnx.t5 import END, PACK_AFTER, T5
 from tests.conftest import run_script
 
 pytestmark = pytest.mark.real

@@ -16,8 +16,8 @@ import pytest
 
 import rag_cli
 from rag_cli.errors import ModelError
-from rag_cli.models import encoders
 from rag_cli.models.loader import Models
+from rag_cli.models.onnx import encoders
 from rag_cli.store import ann, vector_files, vectors
 from tests.conftest import RAG, SMALL, contents, free_port, write
 

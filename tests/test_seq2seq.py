@@ -9,9 +9,9 @@ from rag_cli.decoders import beam
 from rag_cli.decoders.sequence import rag_sequence
 from rag_cli.decoders.token import explain
 from rag_cli.errors import ModelError
-from rag_cli.models.engine import Engine
 from rag_cli.models.interfaces import Message, Prompt, Sampling
-from rag_cli.models.seq2seq import Seq2SeqGenerator
+from rag_cli.models.llama.engine import Engine
+from rag_cli.models.llama.seq2seq import Seq2SeqGenerator
 from tests.conftest import run_script
 
 PRIOR = np.array([0.5, 0.3, 0.2], np.float32)

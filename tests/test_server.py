@@ -17,7 +17,7 @@ from rag_cli.errors import ModelError
 from rag_cli.models.interfaces import Message, Prompt, Sampling
 from rag_cli.models.loader import Models
 from rag_cli.models.reply import CUT_OFF
-from rag_cli.models.server import Server
+from rag_cli.models.servers.server import Server
 from rag_cli.settings import Settings
 from tests.conftest import free_port
 from tests.fakes import FakeModels

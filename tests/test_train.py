@@ -16,9 +16,9 @@ import rag_cli
 from rag_cli.answer.prompt import template
 from rag_cli.cli.train import verdict
 from rag_cli.errors import ModelError
-from rag_cli.models.cache import ModelCache
-from rag_cli.models.engine import Engine, Slot, has_gpu
-from rag_cli.models.generator import LocalGenerator
+from rag_cli.models.llama.engine import Engine, Slot, has_gpu
+from rag_cli.models.llama.generator import LocalGenerator
+from rag_cli.models.prepare.cache import ModelCache
 from rag_cli.train.self_written import write_questions
 from rag_cli.train.validate import change_interval
 from tests.conftest import RAG, SMALL, run_script, write

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rag_cli.models.convert import convert
+from rag_cli.models.prepare.convert import convert
 from rag_cli.train import fit, loss
 from rag_cli.train.job import Job, Lesson
 from rag_cli.train.lora import write_lora

@@ -23,7 +23,7 @@ def _models(model: str | None = None) -> "Models":
 @app.command("list")
 def list_models(as_json: o.Json = False) -> None:
     """List the prepared models, and the usual choices that are not here."""
-    from rag_cli.models.cache import CHOICES
+    from rag_cli.models.prepare.cache import CHOICES
 
     cache = _models().cache
     folders = {(role, name): folder for role, name, folder in cache.stored()}
@@ -51,7 +51,7 @@ def pull(
     verbose: o.Verbose = False,
 ) -> None:
     """Download and prepare models, so that later commands work offline. Mend those that are damaged."""
-    from rag_cli.models.cache import ROLES, canonical, guess_role
+    from rag_cli.models.prepare.cache import ROLES, canonical, guess_role
 
     set_volume(quiet=quiet, verbose=verbose)
     models = _models()

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from rag_cli.errors import RagError
 from rag_cli.ingest.jobs import Batch, Encoded
-from rag_cli.models import remote
+from rag_cli.models.onnx import remote
 
 CONNECT_SECONDS = 3
 AHEAD = 2

@@ -17,8 +17,8 @@ from rag_cli.ingest.roots import Roots, kept_out, resolve_all, with_added, with_
 from rag_cli.ingest.survey import Held, Survey, files_under, is_under
 from rag_cli.ingest.sync import Report, Skipped, sync
 from rag_cli.ingest.walk import lies_under
-from rag_cli.models.cache import canonical
 from rag_cli.models.loader import Models
+from rag_cli.models.prepare.cache import canonical
 from rag_cli.records import Progress
 from rag_cli.settings import AddKeywords, Paths, require_number
 from rag_cli.store import erase

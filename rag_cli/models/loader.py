@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rag_cli.errors import ModelError
-from rag_cli.models import damage
 from rag_cli.models.adapter import WORDS, Adapter
-from rag_cli.models.cache import CHOICES, ModelCache, Role, canonical
-from rag_cli.models.first_run import announce
 from rag_cli.models.interfaces import Checker, Embedder, Generator, Reader, Reranker, TokenLimit
+from rag_cli.models.prepare import damage
+from rag_cli.models.prepare.cache import CHOICES, ModelCache, Role, canonical
+from rag_cli.models.prepare.first_run import announce
 from rag_cli.settings import Settings
 
 if TYPE_CHECKING:
-    from rag_cli.models.server import Server
+    from rag_cli.models.servers.server import Server
 
 PROBE = "The index remembers the vector of this sentence."
 SAME_MODEL = 0.95
@@ -74,7 +74,7 @@ class Models:
     def trained_query_encoder(self, embedder: str) -> Embedder | None:
         folder = self._adapter and self._adapter.encoder_for(embedder)
         if folder and (folder / WORDS).exists():
-            from rag_cli.models.word_vectors import WordVectors
+            from rag_cli.models.onnx.word_vectors import WordVectors
 
             load = partial(WordVectors, base=self.embedder(embedder))
             words: Embedder = self._start("embedder", str(folder), load, folder).result()
@@ -129,7 +129,7 @@ class Models:
     @contextmanager
     def bulk_embedder(self, name: str, *, gpu: bool) -> Iterator[Embedder]:
         """With `gpu`, on the GPU where llama.cpp was built for one and the user has not turned it off."""
-        from rag_cli.models.encoders import open_encoder
+        from rag_cli.models.onnx.encoders import open_encoder
 
         if gpu and self.settings.gpu_layers != 0 and _has_gpu():
             with closing(open_encoder(self.cache.get("embedder", name), threads=self.settings.cores, gpu=True)) as own:
@@ -175,7 +175,7 @@ class Models:
 
     @cached_property
     def _server(self) -> "Server":
-        from rag_cli.models.server import Server
+        from rag_cli.models.servers.server import Server
 
         return Server(self.settings)
 
@@ -185,23 +185,23 @@ class Models:
         return self._loading[role, name]
 
     def _open_encoder(self, folder: Path) -> Any:
-        from rag_cli.models.encoders import open_encoder
+        from rag_cli.models.onnx.encoders import open_encoder
 
         return open_encoder(folder, threads=self.settings.cores)
 
     def _open_reader(self, folder: Path) -> Reader:
-        from rag_cli.models.reader import open_reader
+        from rag_cli.models.onnx.reader import open_reader
 
         return open_reader(folder, threads=self.settings.cores)
 
     def _open_checker(self, folder: Path) -> Checker:
-        from rag_cli.models.checker import open_checker
+        from rag_cli.models.onnx.checker import open_checker
 
         return open_checker(folder, threads=self.settings.cores)
 
     def _open_generator(self, path: Path) -> Generator:
-        from rag_cli.models.engine import Engine, LoadError
-        from rag_cli.models.generator import LocalGenerator
+        from rag_cli.models.llama.engine import Engine, LoadError
+        from rag_cli.models.llama.generator import LocalGenerator
 
         settings = self.settings
         try:
@@ -215,7 +215,7 @@ class Models:
                 damage.require_intact(path.parent, thorough=True)  # If it is, the cause is another, such as memory.
             raise
         if engine.has_encoder:
-            from rag_cli.models.seq2seq import Seq2SeqGenerator
+            from rag_cli.models.llama.seq2seq import Seq2SeqGenerator
 
             return Seq2SeqGenerator(engine)
         return LocalGenerator(engine, settings.cache / "prompts")
@@ -236,6 +236,6 @@ class Models:
 
 
 def _has_gpu() -> bool:
-    from rag_cli.models.engine import has_gpu
+    from rag_cli.models.llama.engine import has_gpu
 
     return has_gpu()

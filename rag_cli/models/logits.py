@@ -8,8 +8,8 @@ import numpy as np
 from rag_cli.models.interfaces import Sampling
 
 if TYPE_CHECKING:
-    from rag_cli.models.engine import Engine
     from rag_cli.models.interfaces import Floats
+    from rag_cli.models.llama.engine import Engine
 
 
 def logsumexp(values: "Floats") -> "Floats":

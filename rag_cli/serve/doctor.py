@@ -14,10 +14,10 @@ from typing import Literal
 from rag_cli.api import Index
 from rag_cli.errors import NoIndexError, RagError
 from rag_cli.formats import programs
-from rag_cli.models.cache import CHOICES, ROLES, canonical
-from rag_cli.models.damage import require_intact
-from rag_cli.models.first_run import fitting_first
 from rag_cli.models.loader import Models
+from rag_cli.models.prepare.cache import CHOICES, ROLES, canonical
+from rag_cli.models.prepare.damage import require_intact
+from rag_cli.models.prepare.first_run import fitting_first
 from rag_cli.settings import Settings, config_path
 
 LIBRARIES = ("llama-cpp-python", "onnxruntime", "faiss-cpu", "tantivy", "sentence-transformers", "torch")
@@ -73,7 +73,7 @@ def _versions() -> Iterator[Finding]:
 def _processors() -> Iterator[Finding]:
     import psutil
 
-    from rag_cli.models.engine import has_gpu, system_info
+    from rag_cli.models.llama.engine import has_gpu, system_info
 
     gpu = has_gpu()
     features = re.findall(r"(\w+) = 1", system_info())

@@ -22,8 +22,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from rag_cli.errors import RagError
-from rag_cli.models.cache import canonical
 from rag_cli.models.loader import Models
+from rag_cli.models.prepare.cache import canonical
 from rag_cli.serve import client
 from rag_cli.serve.caller import Caller, Gone, Surroundings, Turns
 from rag_cli.settings import Settings

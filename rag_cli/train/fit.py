@@ -18,8 +18,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from rag_cli.models import adapter
-from rag_cli.models.export import compile_encoder
-from rag_cli.models.torch_runtime import load
+from rag_cli.models.onnx.torch_runtime import load
+from rag_cli.models.prepare.export import compile_encoder
 from rag_cli.train import loss
 from rag_cli.train.job import CHECKPOINT, JOB, LESSONS, VECTORS, WORK, Job, Lesson
 from rag_cli.train.lora import with_lora, write_lora

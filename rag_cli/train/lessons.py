@@ -8,7 +8,7 @@ from rag_cli.errors import ModelError
 from rag_cli.evaluate.metrics import contains
 from rag_cli.evaluate.sets import Example
 from rag_cli.models.adapter import FORMAT, PROMPTS
-from rag_cli.models.generator import LocalGenerator
+from rag_cli.models.llama.generator import LocalGenerator
 from rag_cli.models.loader import Models
 from rag_cli.search.matching import Matcher
 from rag_cli.search.question import parse

@@ -6,7 +6,7 @@ from typing import Any
 import gguf
 import peft
 
-from rag_cli.models.convert import interleave
+from rag_cli.models.prepare.convert import interleave
 
 RANK, ALPHA = 8, 16
 TARGETS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]

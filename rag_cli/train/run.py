@@ -17,10 +17,10 @@ from rag_cli.evaluate import trial as trials
 from rag_cli.evaluate.sets import Example
 from rag_cli.evaluate.trial import Trial
 from rag_cli.models import adapter
-from rag_cli.models.damage import require_intact
 from rag_cli.models.files import make_private, write_whole
-from rag_cli.models.first_run import SMOLLM2
 from rag_cli.models.loader import Models
+from rag_cli.models.prepare.damage import require_intact
+from rag_cli.models.prepare.first_run import SMOLLM2
 from rag_cli.records import Progress
 from rag_cli.settings import Settings
 from rag_cli.store.store import View

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rag_cli.models.server import Server
+from rag_cli.models.servers.server import Server
 from rag_cli.settings import Settings
 from rag_cli.tables import sandbox
 from rag_cli.tables.results import Unplaced

@@ -18,7 +18,7 @@ from llama_cpp._ctypes_extensions import load_shared_library
 from numpy.typing import NDArray
 
 from rag_cli.errors import ModelError
-from rag_cli.models.engine import Engine
+from rag_cli.models.llama.engine import Engine
 
 _WATCHED = re.compile(rb"(kq_soft_max|l_out)-(\d+)")
 """llama.cpp's names for a layer's attention weights and for its output."""

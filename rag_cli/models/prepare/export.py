@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from rag_cli.models.encoders import OnnxRuntime, open_encoder
-from rag_cli.models.torch_runtime import load
+from rag_cli.models.onnx.encoders import OnnxRuntime, open_encoder
+from rag_cli.models.onnx.torch_runtime import load
 
 MIN_AGREEMENT = 0.98
 MAX_TOKENS = 512

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rag_cli.models.engine import Engine
 from rag_cli.models.interfaces import CopyBias, Prompt
+from rag_cli.models.llama.engine import Engine
 
 LONGEST_MATCH = 4
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rag_cli.models.graph import CONTRIB, Graph
+from rag_cli.models.prepare.graph import CONTRIB, Graph
 
 
 class Stack(Graph):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_cli.models.logits import log_softmax
-from rag_cli.models.session import PACK_AFTER, open_session
+from rag_cli.models.onnx.session import PACK_AFTER, open_session
 
 START, END, UNKNOWN = 0, 1, 2
 Encoded = dict[str, NDArray[np.float32]]

@@ -15,7 +15,7 @@ from typing import Any
 import gguf
 import numpy as np
 
-from rag_cli.models.convert_t5 import write_t5
+from rag_cli.models.prepare.convert_t5 import write_t5
 
 LLAMA3_WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rag_cli.models.graph import CONTRIB, Graph
+from rag_cli.models.prepare.graph import CONTRIB, Graph
 
 USUAL = {
     "model_type": "deberta-v2",

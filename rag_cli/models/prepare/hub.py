@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
 from rag_cli.errors import ModelError
-from rag_cli.models.split import parts_of
+from rag_cli.models.prepare.split import parts_of
 
 log = logging.getLogger(__name__)
 

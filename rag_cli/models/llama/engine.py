@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_cli.errors import ModelError
-from rag_cli.models.split import parts_of
+from rag_cli.models.prepare.split import parts_of
 
 try:
     import llama_cpp as llama

@@ -14,11 +14,11 @@ from functools import cached_property
 from typing import Any
 
 from rag_cli.errors import ModelError
-from rag_cli.models.endpoint import BadRequestError, Endpoint, cause
 from rag_cli.models.interfaces import Prompt, Sampling, Streams
-from rag_cli.models.logprobs import read_odds
 from rag_cli.models.reply import CUT_OFF, REASONING_END, ReasoningError, checked
-from rag_cli.models.served import ServedModels
+from rag_cli.models.servers.endpoint import BadRequestError, Endpoint, cause
+from rag_cli.models.servers.logprobs import read_odds
+from rag_cli.models.servers.served import ServedModels
 from rag_cli.records import Token
 from rag_cli.settings import Settings
 

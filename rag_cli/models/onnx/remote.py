@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rag_cli.models.encoders import Encoder, open_encoder
+from rag_cli.models.onnx.encoders import Encoder, open_encoder
 
 _loaded: dict[str, Encoder] = {}
 

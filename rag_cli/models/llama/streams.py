@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_cli.errors import ModelError
-from rag_cli.models.copying import Copying
-from rag_cli.models.engine import ContextSize, Engine, Slot
 from rag_cli.models.interfaces import CopyBias, Prompt, Tokens
+from rag_cli.models.llama.copying import Copying
+from rag_cli.models.llama.engine import ContextSize, Engine, Slot
+from rag_cli.models.llama.probe import Probe
 from rag_cli.models.logits import log_softmax
-from rag_cli.models.probe import Probe
 
 MOST_WINDOWS = 4
 """The cache may grow to this many times the window."""

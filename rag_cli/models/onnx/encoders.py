@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import subprocess
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -16,8 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_cli.errors import ModelError
-from rag_cli.models.cache import child_command
-from rag_cli.models.damage import loading
+from rag_cli.models.prepare.damage import loading
 
 log = logging.getLogger(__name__)
 
@@ -88,10 +88,10 @@ class TorchRuntime:
         self._child: subprocess.Popen[str] | None = None
 
     def run(self, inputs: Sequence[Input]) -> NDArray[np.float32]:
+        role = "embedder" if isinstance(inputs[0], str) else "reranker"
         self._child = self._child or subprocess.Popen(
-            child_command(
-                "torch_runtime", "embedder" if isinstance(inputs[0], str) else "reranker", self._folder, self._device
-            ),
+            # -P keeps the current folder, which may hold anyone's Python files, off the import path.
+            [sys.executable, "-P", "-m", f"{__package__}.torch_runtime", role, self._folder, self._device],
             env=os.environ | {"HF_HUB_OFFLINE": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

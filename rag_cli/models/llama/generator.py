@@ -18,19 +18,19 @@ from typing import TYPE_CHECKING
 import llama_cpp
 import numpy as np
 
-from rag_cli.models.copying import Copying
-from rag_cli.models.engine import CELLS, ContextSize, Engine, Slot
 from rag_cli.models.files import write_whole
 from rag_cli.models.interfaces import Message, Prompt, Sampling, Streams
+from rag_cli.models.llama.copying import Copying
+from rag_cli.models.llama.engine import CELLS, ContextSize, Engine, Slot
+from rag_cli.models.llama.template import ChatTemplate
 from rag_cli.models.logits import Noise, logsumexp, utf8_decoder, yes_odds
 from rag_cli.models.reply import CUT_OFF, REASONING_START, ReasoningError, checked, no_reasoning
-from rag_cli.models.template import ChatTemplate
 from rag_cli.records import Token
 from rag_cli.text.runs import propose, shared_start
 
 if TYPE_CHECKING:
     from rag_cli.models.interfaces import Floats
-    from rag_cli.models.probe import Probe
+    from rag_cli.models.llama.probe import Probe
 
 KEPT_STATES = 12
 
@@ -114,7 +114,7 @@ class LocalGenerator:
         return rows
 
     def streams(self, prompts: Sequence[Prompt], sampling: Sampling, *, width: int, watch: bool = False) -> Streams:
-        from rag_cli.models.streams import LocalStreams, size_for
+        from rag_cli.models.llama.streams import LocalStreams, size_for
 
         encoded = list(map(self.encode, prompts))
         fixed = self._fixed(prompts[0], encoded)
@@ -125,7 +125,7 @@ class LocalGenerator:
 
     @cached_property
     def _probe(self) -> "Probe":
-        from rag_cli.models.probe import Probe
+        from rag_cli.models.llama.probe import Probe
 
         return Probe(self.engine)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rag_cli.models.checker import open_checker
-from rag_cli.models.encoders import open_encoder
-from rag_cli.models.reader import open_reader
+from rag_cli.models.onnx.checker import open_checker
+from rag_cli.models.onnx.encoders import open_encoder
+from rag_cli.models.onnx.reader import open_reader
 
 TEXT = "The bridge was built in 1924."
 FAULTY = 3
@@ -19,7 +19,7 @@ FAULTY = 3
 
 def output_of(role: str, path: Path) -> object:
     if role == "generator":
-        from rag_cli.models.engine import Engine, Slot
+        from rag_cli.models.llama.engine import Engine, Slot
 
         with closing(Engine(path, window=256, threads=1, gpu_layers=0)) as engine:
             return 0 if engine.has_encoder else engine.evaluate([Slot(engine.tokenize(TEXT)[0], 0, wanted=True)])
@@ -32,7 +32,9 @@ def output_of(role: str, path: Path) -> object:
 
 
 def main(role: str, path: Path) -> None:
-    __import__("rag_cli.models.engine" if role == "generator" else "tokenizers")  # Its failure is not the model's.
+    __import__(
+        "rag_cli.models.llama.engine" if role == "generator" else "tokenizers"
+    )  # Its failure is not the model's.
     try:
         cause = "" if np.isfinite(np.asarray(output_of(role, path))).all() else "its output is not a number"
     except (ImportError, MemoryError):

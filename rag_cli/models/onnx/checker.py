@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rag_cli.models.damage import loading
 from rag_cli.models.interfaces import Entailment
 from rag_cli.models.logits import log_softmax
-from rag_cli.models.reader import LONGEST_TEXT, MOST_UNKNOWN
-from rag_cli.models.session import PACK_AFTER, open_session
+from rag_cli.models.onnx.reader import LONGEST_TEXT, MOST_UNKNOWN
+from rag_cli.models.onnx.session import PACK_AFTER, open_session
+from rag_cli.models.prepare.damage import loading
 from rag_cli.text.language import language_of
 
 REMEMBERED = 256

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rag_cli.models.damage import loading
 from rag_cli.models.interfaces import Continuity, Extract
 from rag_cli.models.logits import logsumexp
-from rag_cli.models.t5 import END, T5, UNKNOWN, Encoded
+from rag_cli.models.onnx.t5 import END, T5, UNKNOWN, Encoded
+from rag_cli.models.prepare.damage import loading
 from rag_cli.text.language import language_of
 from rag_cli.text.runs import propose
 

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -14,10 +13,18 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from rag_cli.errors import ModelError
-from rag_cli.models import damage, hub
 from rag_cli.models.children import scratch_folder, tied_child
-from rag_cli.models.first_run import QWEN, SMOLLM2, SMOLLM3, SMOLLM3_GGUF, fitting_first, lack_of_disk, lack_of_memory
-from rag_cli.models.split import parts_of, stored_name
+from rag_cli.models.prepare import damage, hub
+from rag_cli.models.prepare.first_run import (
+    QWEN,
+    SMOLLM2,
+    SMOLLM3,
+    SMOLLM3_GGUF,
+    fitting_first,
+    lack_of_disk,
+    lack_of_memory,
+)
+from rag_cli.models.prepare.split import parts_of, stored_name
 from rag_cli.settings import as_path
 
 log = logging.getLogger(__name__)
@@ -265,16 +272,11 @@ def _in_hub_cache(role: Role, name: str) -> Path | None:
     return hub.cached(*_split(name), embedder=role == "embedder")
 
 
-def child_command(module: str, *arguments: object) -> list[str]:
-    # -P keeps the current folder, which may hold anyone's Python files, off the import path.
-    return [sys.executable, "-P", "-m", f"rag_cli.models.{module}", *map(str, arguments)]
-
-
 def _run_child(module: str, *arguments: object) -> tuple[int, str]:
     """Its exit status, and its last words."""
     environment = os.environ | {"HF_HUB_OFFLINE": "1"}
     with tied_child(
-        f"rag_cli.models.{module}", *arguments, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        f"{__package__}.{module}", *arguments, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     ) as child:
         _, noise = child.communicate()
     log.debug("%s", noise)

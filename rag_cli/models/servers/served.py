@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import Any
 
 from rag_cli.errors import ModelError
-from rag_cli.models.cache import guess_role
-from rag_cli.models.endpoint import Endpoint, NoResponseError
+from rag_cli.models.prepare.cache import guess_role
+from rag_cli.models.servers.endpoint import Endpoint, NoResponseError
 
 log = logging.getLogger(__name__)
 

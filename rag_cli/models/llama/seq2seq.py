@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rag_cli.errors import ModelError
-from rag_cli.models.copying import Copying
-from rag_cli.models.engine import BATCH, ContextSize, Engine, Slot
 from rag_cli.models.interfaces import Prompt, Sampling, Streams, Tokens
+from rag_cli.models.llama.copying import Copying
+from rag_cli.models.llama.engine import BATCH, ContextSize, Engine, Slot
+from rag_cli.models.llama.streams import MOST_WINDOWS, LocalStreams, require_sequences
 from rag_cli.models.logits import Noise, logsumexp, utf8_decoder, yes_odds
 from rag_cli.models.reply import CUT_OFF, checked
-from rag_cli.models.streams import MOST_WINDOWS, LocalStreams, require_sequences
 from rag_cli.records import Token
 from rag_cli.text.runs import propose
 

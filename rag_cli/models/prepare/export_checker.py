@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from rag_cli.models.checker import OnnxChecker
-from rag_cli.models.deberta import Deberta, is_usual
-from rag_cli.models.torch_runtime import load
+from rag_cli.models.onnx.checker import OnnxChecker
+from rag_cli.models.onnx.torch_runtime import load
+from rag_cli.models.prepare.deberta import Deberta, is_usual
 
 MOST_ERROR = 0.02
 """In a probability, on average over the probes."""
@@ -51,7 +51,7 @@ def labels_of(source: Path) -> tuple[int, int | None]:
 
 def graphs(model: Any, out: Path) -> Iterator[str]:
     """Puts each graph to try in place, fastest first."""
-    from rag_cli.models.export import export
+    from rag_cli.models.prepare.export import export
 
     if is_usual(config := model.config.to_dict()):
         weights = {name: tensor.numpy() for name, tensor in model.model.state_dict().items()}
@@ -70,7 +70,7 @@ def graphs(model: Any, out: Path) -> Iterator[str]:
 
 def compile_checker(source: Path, out: Path) -> None:
     yes, no = labels_of(source)
-    from rag_cli.models.export import MAX_TOKENS  # It imports torch, which takes seconds.
+    from rag_cli.models.prepare.export import MAX_TOKENS  # It imports torch, which takes seconds.
 
     model = load("checker", source, device="cpu")
     tokenizer = model.tokenizer

@@ -1,0 +1,1 @@
+"""Generators that run here, in llama.cpp."""

@@ -1,0 +1,1 @@
+"""Choosing and fetching models, and converting them to the forms that run."""

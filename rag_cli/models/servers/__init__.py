@@ -1,0 +1,1 @@
+"""A model server as the generator."""
