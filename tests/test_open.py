@@ -8,7 +8,7 @@ from pathlib import Path
 import pyromark
 import pytest
 
-from rag_cli.serve.sources import editor_command
+from rag_cli.locations import editor_command
 from tests.conftest import PROJECT, write
 
 NOTES = "# Shed\n\nIt is green.\n\n## Roof\n\nIt is felt.\nThe roof leaks in heavy rain.\n\n## Door\n\nThe door sticks."

@@ -187,14 +187,14 @@ def test_the_store_keeps_up_during_a_long_embedding(store, rag, monkeypatch):
 
 
 def test_the_search_runs_on_the_graph_in_the_database(sql, rag, monkeypatch):
-    texts, plans, nearest = notes(300), [], pgvector.Table._nearest
+    texts, plans, nearest = notes(300), [], pgvector.VectorTable._nearest
 
     def counting(table, db, *arguments, **options):
         found = nearest(table, db, *arguments, **options)
         plans.extend(db.execute("SELECT pg_stat_get_xact_numscans(%s::regclass)", [f"{table.name}_hnsw"]))
         return found
 
-    monkeypatch.setattr(pgvector.Table, "_nearest", counting)
+    monkeypatch.setattr(pgvector.VectorTable, "_nearest", counting)
     rag("index", "docs")
     assert (dense(rag, texts[5])[0], plans[0][0] > 0) == (texts[5], True)
     assert "USING hnsw (embedding halfvec_ip_ops)" in str(sql("SELECT indexdef FROM pg_indexes"))
@@ -273,7 +273,7 @@ def test_a_server_that_is_down_changes_nothing_and_a_reader_outlives_it(sql, ser
 def test_a_server_killed_during_an_update_loses_nothing(sql, server, rag, fakes, monkeypatch, added):
     notes(30)
     rag("index", "docs")
-    texts, rows = notes(30 + added), pgvector.Table._rows
+    texts, rows = notes(30 + added), pgvector.VectorTable._rows
 
     def dying(table, ids):
         for number, row in enumerate(rows(table, ids)):
@@ -282,7 +282,7 @@ def test_a_server_killed_during_an_update_loses_nothing(sql, server, rag, fakes,
             yield row
 
     with monkeypatch.context() as patch:
-        patch.setattr(pgvector.Table, "_rows", dying)
+        patch.setattr(pgvector.VectorTable, "_rows", dying)
         done = rag("index", "update")
     assert (done.status, "Nothing is lost" in done.err) == (2, True)
     server.start()

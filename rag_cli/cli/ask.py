@@ -109,12 +109,12 @@ def open_sources(
 
 def remember_sources(answer: "Answer", opened: "Index", index: Path | None) -> None:
     """For `rag open`. Those of a temporary index go with it, and older ones must not then pass for the last."""
-    from rag_cli.serve import sources
+    from rag_cli import locations
     from rag_cli.store.store import locate
 
-    sources.remember(opened.path, sources.shown_by(answer))
+    locations.remember(opened.path, locations.shown_by(answer))
     if (usual := locate(index)) != opened.path:
-        sources.forget(usual)
+        locations.forget(usual)
 
 
 def namer(opened: "Index", sources: list[Path] | None) -> Callable[[Path], str]:

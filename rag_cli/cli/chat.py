@@ -123,8 +123,8 @@ class _Chat:
     def _print_sources(self) -> None:
         """The cited passages, or the nearest ones where the question was declined."""
         from rag_cli.cli.render import print_citation, print_passages
+        from rag_cli.locations import remember
         from rag_cli.serialize import passage_json
-        from rag_cli.serve.sources import remember
 
         name, last = namer(self.index, self.sources), self.answers[self.forgotten :][-1:]
         citations, nearest = (last[0].citations, last[0].nearest) if last else ((), ())

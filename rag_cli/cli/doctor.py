@@ -15,7 +15,7 @@ INDENT = 20
 
 def doctor(index: o.IndexDir = None, as_json: o.Json = False, verbose: o.Verbose = False) -> None:
     """Show what is installed, what will run where, and what to fix. Exits with 2 if something is broken."""
-    from rag_cli.serve.doctor import examine
+    from rag_cli.doctor import examine
 
     set_volume(quiet=True, verbose=verbose)
     findings = examine(index)

@@ -32,7 +32,7 @@ def open_source(
 
 def show_source(index: "Index", number: int, *, printed: bool = False) -> None:
     from rag_cli.cli.render import print_in_context, warn
-    from rag_cli.serve.sources import editor_command, recall, viewer_command
+    from rag_cli.locations import editor_command, recall, viewer_command
 
     source = recall(index.path, number)
     passages = index.show(path := Path(source.path))  # An index may come from elsewhere: it opens only its own files.

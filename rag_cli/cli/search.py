@@ -33,8 +33,8 @@ def search(
 ) -> None:
     """Find the best passages, without a language model. Exits with 1 if there are none."""
     from rag_cli.cli import render
+    from rag_cli.locations import remember
     from rag_cli.serialize import results_json
-    from rag_cli.serve.sources import remember
 
     set_volume(quiet=quiet, verbose=verbose)
     asked = read_question(query, batch=batch)

@@ -61,15 +61,15 @@ class PgvectorStore:
     def require(self) -> None:
         self._database.install()
 
-    def find(self, identity: str) -> "Table":
-        return Table(self._database, self._catalog)
+    def find(self, identity: str) -> "VectorTable":
+        return VectorTable(self._database, self._catalog)
 
     def catch_up(self, *, thorough: bool = False, lazily: bool = False) -> bool:
         catalog, (last, count) = self._catalog, self._catalog.vector_mark()
         self.require()
         while True:
             with self._database.transaction() as db:
-                table = Table(self._database, catalog)
+                table = VectorTable(self._database, catalog)
                 # Copies of an index have a writer's lock each, so they take turns here.
                 db.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [table.name])
                 state = table.state(db)
@@ -91,7 +91,7 @@ class PgvectorStore:
         self._database.close()
 
 
-class Table:
+class VectorTable:
     """The table that a catalog names. It is read from the catalog when first needed, inside a reader's snapshot."""
 
     def __init__(self, database: Database, catalog: Catalog) -> None:

@@ -21,7 +21,7 @@ PDF_VIEWERS = {"okular": "--page", "evince": "--page-index", "papers": "--page-i
 
 
 @dataclass(frozen=True)
-class Source:
+class Location:
     """Where a source is. It holds none of the text, which the index may be told to forget."""
 
     path: str
@@ -48,7 +48,7 @@ def remember(index: Path, shown: Sequence[Citation | Passage]) -> None:
     draft = index / f"{FILE}.{os.getpid()}"
     with suppress(OSError):
         try:
-            draft.write_text(json.dumps([asdict(_source(each)) for each in shown]))
+            draft.write_text(json.dumps([asdict(_location(each)) for each in shown]))
             draft.replace(index / FILE)
         finally:
             draft.unlink(missing_ok=True)
@@ -59,9 +59,9 @@ def forget(index: Path) -> None:
         (index / FILE).unlink()
 
 
-def recall(index: Path, number: int) -> Source:
+def recall(index: Path, number: int) -> Location:
     try:
-        sources = [Source(**fields) for fields in json.loads((index / FILE).read_bytes())]
+        sources = [Location(**fields) for fields in json.loads((index / FILE).read_bytes())]
     except (OSError, ValueError, TypeError):
         raise RagError(
             "There is no answer or search to open. Ask first. Those of --from or a read-only index are not kept."
@@ -72,11 +72,11 @@ def recall(index: Path, number: int) -> Source:
     return sources[number - 1]
 
 
-def _source(shown: Citation | Passage) -> Source:
+def _location(shown: Citation | Passage) -> Location:
     passage, quote = (shown.passage, shown.quote) if isinstance(shown, Citation) else (shown, "")
     lines = (shown.lines if isinstance(shown, Citation) else None) or passage.chunk.lines
     start = max(0, passage.text.find(quote))
-    return Source(str(passage.path), passage.chunk.page, lines and lines[0], _checksum(passage), start, len(quote))
+    return Location(str(passage.path), passage.chunk.page, lines and lines[0], _checksum(passage), start, len(quote))
 
 
 def _checksum(passage: Passage) -> int:
