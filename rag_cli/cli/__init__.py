@@ -25,7 +25,7 @@ def run(arguments: list[str], *, may_be_served: bool = False) -> int:
             if not may_be_served or (status := served(arguments)) is None:
                 from rag_cli.cli.app import invoke
 
-                status = invoke(arguments)
+                status = invoke(arguments, run)
             if stdout.failure:
                 raise RagError(f"The output could not be written: {stdout.failure.strerror}.")
         except KeyboardInterrupt:

@@ -69,21 +69,14 @@ def _command() -> Any:
     return typer.main.get_command(app)
 
 
-def parsed(arguments: list[str]) -> dict[str, Any] | None:
-    """A command's parameters, without running it. None where it would print its help or a usage error."""
-    try:
-        return dict(_command().commands[arguments[0]].make_context("", arguments[1:], help_option_names=[]).params)
-    except Exception:  # noqa: BLE001  # Typer does not export the base of its usage errors.
-        return None
-
-
-def invoke(arguments: list[str]) -> int:
+def invoke(arguments: list[str], run: Callable[[list[str]], int]) -> int:
+    """`rag serve` is handed `run`, for its clients' commands."""
     if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.errors != "replace":
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
     if arguments[:1] == ["index"] and arguments[1:] and arguments[1] not in (*INDEX_COMMANDS, "--help", "-h"):
         arguments = ["index", "add", *arguments[1:]]
     try:
-        _command().main(arguments, prog_name="rag")
+        _command().main(arguments, prog_name="rag", obj=run)
     except SystemExit as stop:
         status = _status(stop)
         return 2 if status == 1 and arguments[0].startswith("-") else status  # As when --install-completion fails.

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 @o.including(models=o.model_flags)
 def serve(
+    context: typer.Context,
     models: dict[str, Any],
     idle: Annotated[
         float | None, typer.Option(metavar="MINUTES", help="Stop after this long without a command.")
@@ -29,7 +30,6 @@ def serve(
     """Keep the models loaded until stopped. While it runs, commands with the same settings use them."""
     import signal
 
-    from rag_cli.cli import run
     from rag_cli.serve.resident import Resident
     from rag_cli.settings import Settings, require_number
 
@@ -40,7 +40,7 @@ def serve(
             "`rag serve` needs a Unix socket, which Python does not have on Windows. Every other command works "
             "without it, and `rag chat` and `rag ask --batch` load the models once for many questions."
         )
-    resident = Resident(Settings.resolve(**models), _settings_given, run)
+    resident = Resident(Settings.resolve(**models), partial(_settings_given, context.find_root().command), context.obj)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
@@ -63,13 +63,16 @@ def _load(index: Path | None, models: "Models") -> None:
     models.generator()
 
 
-def _settings_given(arguments: list[str]) -> dict[str, Any] | None:
+def _settings_given(root: Any, arguments: list[str]) -> dict[str, Any] | None:
+    """By parsing a command without running it. None where it would print its help or a usage error."""
     from dataclasses import fields
 
-    from rag_cli.cli.app import parsed
     from rag_cli.settings import Settings
 
-    given = parsed(arguments)
+    try:
+        given: dict[str, Any] = root.commands[arguments[0]].make_context("", arguments[1:], help_option_names=[]).params
+    except Exception:  # noqa: BLE001  # Typer does not export the base of its usage errors.
+        return None
     return given and {field.name: given.get(field.name) for field in fields(Settings)}
 
 
