@@ -94,8 +94,8 @@ def editor_command(path: Path, line: int) -> list[str]:
         raise RagError(f"The editor is set to {named!r}, which is no command. Set EDITOR, or add --print.") from None
     name = Path(program).stem.lower()
     if name in (*GOTO, *LINE_AFTER_COLON):
-        return [program, *options, *["--goto"] * (name in GOTO), f"{path}:{line}"]
-    return [program, *options, *[f"+{line}"] * (name != "notepad"), str(path)]
+        return [program, *options, *(["--goto"] if name in GOTO else []), f"{path}:{line}"]
+    return [program, *options, *([] if name == "notepad" else [f"+{line}"]), str(path)]
 
 
 def viewer_command(path: Path, page: int | None) -> list[str]:

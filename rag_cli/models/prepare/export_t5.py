@@ -36,11 +36,11 @@ class Stack(Graph):
         reach = self.config.get("relative_attention_max_distance", 128)
         learned = self.weights[f"{self.stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
         ahead, is_encoder = np.arange(-reach, reach + 1), self.stack == "encoder"
-        buckets = len(learned) // (1 + is_encoder)
+        buckets = len(learned) // 2 if is_encoder else len(learned)
         exact, distance = buckets // 2, np.abs(ahead)
         far = exact + np.log(np.maximum(distance, 1) / exact) / np.log(reach / exact) * (buckets - exact)
         bucket = np.where(distance < exact, distance, np.minimum(far + 1e-6, buckets - 1)).astype(int)
-        table = learned[bucket + buckets * (ahead > 0) * is_encoder].T.copy()
+        table = learned[np.where(ahead > 0, bucket + buckets, bucket) if is_encoder else bucket].T.copy()
         if not is_encoder:
             table[:, ahead > 0] = -1e9
         places = self.op("Range", 0, self.op("Gather", self.op("Shape", "embeddings"), 0), 1)

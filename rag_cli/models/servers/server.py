@@ -199,7 +199,7 @@ class Server:
         answer, cut = text[start:].lstrip(), tokens[-1:] == [CUT_OFF]
         if cut and not (start and answer):  # With all that room, this is reasoning without its tags.
             raise ReasoningError(self.model)
-        return checked([*map(Token, re.findall(r"\s*\S+", answer)), *[CUT_OFF] * cut], self.model)
+        return checked([*map(Token, re.findall(r"\s*\S+", answer)), *([CUT_OFF] if cut else [])], self.model)
 
     def close(self) -> None:
         self._endpoint.close()
