@@ -32,9 +32,7 @@ def output_of(role: str, path: Path) -> object:
 
 
 def main(role: str, path: Path) -> None:
-    __import__(
-        "rag_cli.models.llama.engine" if role == "generator" else "tokenizers"
-    )  # Its failure is not the model's.
+    __import__("rag_cli.models.llama.engine" if role == "generator" else "tokenizers")  # Not the model's fault.
     try:
         cause = "" if np.isfinite(np.asarray(output_of(role, path))).all() else "its output is not a number"
     except (ImportError, MemoryError):
