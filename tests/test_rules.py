@@ -85,6 +85,7 @@ def ruling(claim, source, question=""):
         ("The July high is 69 degrees.", "The July high is 69°F."),
         ("It costs 50 cents.", "It costs $0.50."),
         ("The talk lasts 1 hour 30 minutes.", "The talk lasts 90 minutes."),
+        ("List v3.24.0 is out.", "Version 3.24.0 of the list is out."),
         ("Take CS568 first.", "Take CS 568 first."),
         (
             "Die Miete beträgt 1.150,50 Euro und ist am 4. März 2024 fällig.",

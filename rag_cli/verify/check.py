@@ -65,7 +65,7 @@ def _check_statement(claim: str, evidence: Sequence[Evidence], models: Models, q
     if len(claim) > LONGEST_CLAIM:
         return lacking(f"a sentence of more than {LONGEST_CLAIM:,} characters is too long to check.")
     finding = _check_whole(claim, evidence, models, question)
-    if finding.verdict != "not_found" or finding.note == RULES_ONLY or not (joints := list(_JOINT.finditer(claim))):
+    if finding.verdict == "supported" or finding.note == RULES_ONLY or not (joints := list(_JOINT.finditer(claim))):
         return finding
     joint = min(joints, key=lambda joint: abs(joint.start() - len(claim) / 2))
     sources: list[Evidence] = []
@@ -77,15 +77,15 @@ def _check_statement(claim: str, evidence: Sequence[Evidence], models: Models, q
 
 
 def _check_whole(claim: str, evidence: Sequence[Evidence], models: Models, question: str) -> Finding:
-    """Once the nearest sentences contradict a claim, no others are searched for one that agrees."""
-    failures = []
+    """Where a document's nearest sentences contradict a claim, the model is not tried on more of them."""
+    failures: list[Finding] = []
     for sources in premises(claim, evidence, models):
+        if any(failure.sources and failure.sources[0].passage.path == sources[0].passage.path for failure in failures):
+            continue
         finding = _judge(claim, sources, written(sources, evidence), models, question)
         if finding.verdict == "supported" or finding.note == RULES_ONLY:
             return finding
         failures.append(finding)
-        if finding.verdict == "contradicted":
-            break
     return failures[0] if failures else lacking(NOT_SAID)
 
 

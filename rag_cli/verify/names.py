@@ -52,6 +52,8 @@ def check_identifiers(claim: str, sources: Sequence[Evidence], context: str) -> 
             pattern = re.escape(written)
         elif match["groups"]:
             pattern = r"\W{0,2}".join(re.findall(r"\d+", written))
+        elif version := re.fullmatch(r"v?(\d[\d.]*)", written):
+            pattern = f"v?{re.escape(version[1])}"
         else:  # "CS568" is also written "CS 568".
             pattern = "(?i:" + "[ -]?".join(map(re.escape, re.split(r"(?<=[A-Za-z])-?(?=\d)|-", written))) + ")"
         is_path = "/" in written and not written.endswith("/")
