@@ -40,6 +40,7 @@ FALSE = [
     ("Take the tablet before breakfast.", "Take the tablet after breakfast."),
     ("The landlord pays the tenant for repairs.", "The tenant pays the landlord for repairs."),
     ("Staff get free parking. This does not apply to interns.", "All staff get free parking."),
+    ("Some rooms have a balcony.", "All rooms have a balcony."),
     ("Unused holidays are not paid out.", "Unused holidays are paid out."),
     ("## Not covered\n\n- Flood damage.\n\n## Covered\n\n- Fire.", "The policy covers:\n\n- Flood damage."),
     ("The following claims are false:\n\n- The deposit is £500.\n- Pets are allowed.", "Pets are allowed."),

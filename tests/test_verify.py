@@ -37,7 +37,7 @@ def test_each_sentence_gets_a_verdict_a_reason_and_the_quote_that_decides_it(ind
     ("source", "claim", "says"),
     [
         ("Staff may wear a badge.", "Staff must wear a badge.", '"may"'),
-        ("Some rooms have a balcony.", "All rooms have a balcony.", '"Some"'),
+        ("We recommend a backup before pruning.", "You need to backup before pruning.", '"recommend"'),
         ("Guests can stay overnight if the warden agrees.", "Guests can stay overnight.", "leaves out"),
         ("The course runs for ten weeks.", "The course runs for ten weeks for ten weeks for ten weeks.", "repeats"),
     ],

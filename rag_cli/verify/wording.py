@@ -17,8 +17,6 @@ def _any(words: str) -> re.Pattern[str]:
 
 _MUST = _any("(?:must|shall)(?! not)|ha(?:ve|s) to|needs? to|requir(?:e[sd]?|ement)|mandatory|compulsory|obliged")
 _MAY = _any(r"(?:(?-i:may)|can|might|could)(?! ?not|['’]t| only)|optional(?:ly)?|encouraged?|recommend\w*|permitted")
-_ALL = _any("all(?! of the above)|each|every(?:one|body)?|always|never|none")
-_SOME = _any("some(?:times)?|(?<!at )(?<!the )most(?:ly)?|many|several|few|often|usually|generally|typically|normally")
 _CONDITION = _any("(?<!even )(?<!as )if|unless|except|provided that|as long as|only (?:when|after|with|for)|without")
 _CONDITIONAL = _any(
     r"if|unless|except\w*|provided|as long as|only|when(?:ever)?|without|should you|in case|otherwise|but|who"
@@ -29,10 +27,9 @@ def check_wording(claim: str, source: Evidence) -> Finding | None:
     said, text = set(content_terms(claim)), source.text
     if len(said.intersection(terms(source.in_context))) < FOLLOWS * len(said):
         return None
-    for strong, weak in ((_MUST, _MAY), (_ALL, _SOME)):
-        own, theirs = strong.search(claim), weak.search(text)
-        if own and theirs and not (strong.search(f"{source.lead_in} {text}") or weak.search(claim)):
-            return contradicted(source, f'"{theirs[0]}"', f'"{own[0]}"')
+    own, theirs = _MUST.search(claim), _MAY.search(text)
+    if own and theirs and not (_MUST.search(f"{source.lead_in} {text}") or _MAY.search(claim)):
+        return contradicted(source, f'"{theirs[0]}"', f'"{own[0]}"')
     return _dropped_condition(claim, text)
 
 
