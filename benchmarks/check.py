@@ -11,10 +11,10 @@ from functools import cache
 from pathlib import Path
 
 from rag_cli.evaluate.sets import json_lines
+from rag_cli.jobs.verify import in_text, verify
 from rag_cli.models.loader import Models
 from rag_cli.settings import Settings
 from rag_cli.text.visible import visible
-from rag_cli.verify.text import in_text, verify
 
 FAITHFUL = ("paraphrase", "conversion")
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self, Unpack
 
-from rag_cli.answer.fresh import Fresh, OnClaim, ignore
 from rag_cli.errors import IndexBusyError, ModelError, NoIndexError, RagError
 from rag_cli.ingest.inventory import DocumentInfo, Status, list_documents, passages_of, status_of
 from rag_cli.ingest.losses import Confirm
 from rag_cli.ingest.roots import resolve
 from rag_cli.ingest.sync import Report
 from rag_cli.ingest.writer import Ann, Writer, quietly
+from rag_cli.jobs.fresh import Fresh, OnClaim, ignore
 from rag_cli.models.children import scratch_folder
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Cell, Citation, Claim, Passage, Progress, Results, Row, Verification
@@ -253,7 +253,7 @@ class Index:
 
     def quiz(self, topic: str, *, explain: bool = False, **filters: Unpack[FilterKeywords]) -> Answer:
         """A Jeopardy clue whose answer is the topic, with a claim for each of its facts."""
-        from rag_cli.answer.quiz import quiz
+        from rag_cli.jobs.quiz import quiz
 
         text, allowed = _text(topic), filters_from(filters)
         return self._fresh.answers(
@@ -273,7 +273,7 @@ class Index:
 
         `draft` names the file that the text is from, which is no evidence for itself.
         """
-        from rag_cli.verify.text import in_index, in_text, verify
+        from rag_cli.jobs.verify import in_index, in_text, verify
 
         if source is not None:
             return verify(_text(text), in_text(_text(source)), self._models, progress)
@@ -296,7 +296,7 @@ class Index:
 
         With `about`, only what it says on that topic. `on_claim` is given each sentence once it is checked.
         """
-        from rag_cli.answer.summarize import summaries
+        from rag_cli.answer.summary import summaries
 
         places, allowed = as_tuple("paths", paths), filters_from(filters)
         topic = None if about is None else _text(about)
@@ -315,7 +315,7 @@ class Index:
         **filters: Unpack[FilterKeywords],
     ) -> list[Row]:
         """A row for each document, from a question for each field's name. `on_row` is given each as it is finished."""
-        from rag_cli.answer.extract import extract
+        from rag_cli.jobs.extract import extract
 
         allowed = filters_from(filters)
         return self._fresh.rows(lambda view: extract(view, fields, self._models, allowed, progress), on_row)

@@ -5,10 +5,10 @@ import json
 import pytest
 
 import rag_cli
+from rag_cli.jobs.verify import LONGEST_TEXT
 from rag_cli.models.interfaces import Entailment
 from rag_cli.verify.check import RULES_ONLY
 from rag_cli.verify.claims import split_claims
-from rag_cli.verify.text import LONGEST_TEXT
 from tests.conftest import write
 
 LEASE = "The rent is £1,150 a month.\n\nThe tenant must give two months' notice.\n\nPets are not allowed in the flat.\n"

@@ -1,6 +1,6 @@
 """Asks the turns of turns.toml, and prints how many are answered rightly.
 
-With --fit it prints the weights `LEANS` of rag_cli/answer/follow_up.py, and their cross-validated accuracy.
+With --fit it prints the weights `LEANS` of rag_cli/jobs/chat.py, and their cross-validated accuracy.
 """
 
 import argparse
@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from rag_cli import Index
-from rag_cli.answer.follow_up import LEANS, signals_of
 from rag_cli.answer.gather import gather
+from rag_cli.jobs.chat import LEANS, signals_of
 from rag_cli.search.question import parse
 from rag_cli.settings import AskOptions
 

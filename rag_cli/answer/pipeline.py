@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rag_cli.answer import decide
-from rag_cli.answer.compute import compute
 from rag_cli.answer.conflict import disagreement
-from rag_cli.answer.follow_up import follow
 from rag_cli.answer.gather import Found, best_of, gather
-from rag_cli.answer.plan import Plan, plan
 from rag_cli.answer.profiles import profile_of
 from rag_cli.answer.read import read
 from rag_cli.answer.review import quoted, review, sentences_of
+from rag_cli.answer.table import compute
 from rag_cli.answer.write import explain, write, write_from_memory
+from rag_cli.documents.plan import Plan, plan
+from rag_cli.jobs.chat import follow
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Citation, Claim
 from rag_cli.search.find import require_text
@@ -105,7 +105,7 @@ def _about_documents(
 ) -> Answer | None:
     if planned.job == "lookup" and not planned.missing:
         return None
-    from rag_cli.answer.jobs import carry_out
+    from rag_cli.answer.documents import carry_out
 
     return carry_out(view, planned, models, options, on_claim)
 

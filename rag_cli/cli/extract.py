@@ -79,7 +79,7 @@ def extract(
 
 
 def _fields(given: list[str]) -> dict[str, str]:
-    from rag_cli.answer.extract import questions_of
+    from rag_cli.jobs.extract import questions_of
 
     fields: dict[str, str] = {}
     for name, _, question in (field.partition("=") for field in given):

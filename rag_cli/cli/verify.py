@@ -103,7 +103,7 @@ def _draft(file: Path | None) -> Path:
 
 def _read(file: Path | None) -> str:
     from rag_cli.formats.source import MAX_FILE_BYTES
-    from rag_cli.verify.text import text_of
+    from rag_cli.jobs.verify import text_of
 
     if file is None and sys.stdin.isatty():
         raise RagError("No text was given. Name a file, or pipe the text in.")

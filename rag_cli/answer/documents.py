@@ -12,10 +12,10 @@ from functools import cached_property
 from rag_cli.answer import decide
 from rag_cli.answer.extent import rule_at
 from rag_cli.answer.gather import Found, best_of, gather
-from rag_cli.answer.plan import Plan
 from rag_cli.answer.profiles import profile_of
-from rag_cli.answer.summarize import WORDS, quotations, summarize
+from rag_cli.answer.summary import WORDS, quotations, summarize
 from rag_cli.documents.listing import definitions, mention_in, mentions
+from rag_cli.documents.plan import Plan
 from rag_cli.documents.sentences import evenly, length, opening, read_document
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Claim, Evidence

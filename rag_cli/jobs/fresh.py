@@ -17,7 +17,7 @@ from rag_cli.settings import Filters
 from rag_cli.store.store import Store, View
 
 if TYPE_CHECKING:
-    from rag_cli.answer.current import Current
+    from rag_cli.jobs.current import Current
 
 Result = TypeVar("Result", bound=Results | Answer | Verification | Row)
 OnClaim = Callable[[Claim], None]
@@ -78,7 +78,7 @@ class Fresh:
             results = work(view, not backlog.may_be_old)
             if not backlog.unchecked:
                 return results, backlog
-            from rag_cli.answer.current import changed_files
+            from rag_cli.jobs.current import changed_files
 
             changed, before = changed_files(view.catalog, backlog, results), view.catalog.document_mark()
         if not changed:
@@ -89,7 +89,7 @@ class Fresh:
 
     @contextmanager
     def _current(self, backlog: Backlog, results: Sequence[Result]) -> Iterator["Current"]:
-        from rag_cli.answer.current import Current
+        from rag_cli.jobs.current import Current
 
         with self._store.snapshot() as catalog:
             yield Current(catalog, self._models, backlog, results)
