@@ -16,7 +16,6 @@ from sklearn.linear_model import LogisticRegression
 
 import rag_cli
 from rag_cli.answer.gather import gather
-from rag_cli.answer.profiles import profile_of
 from rag_cli.answer.read import read
 from rag_cli.answer.weights import WEIGHTS
 from rag_cli.evaluate.sets import json_lines, read_beir
@@ -57,11 +56,11 @@ def observe(folder, asked):
         for example, (_, kind) in zip(trial.examples, asked, strict=True):
             question, options = parse(example.question), AskOptions(within=example.within)
             found = gather(view, question, models, options)
-            reading = kind != "off-topic" and read(view, question, found, models, profile_of(models), options)
+            reading = kind != "off-topic" and found.passages and read(view, found, models, options)
             yield (
                 found.signals
                 | (reading.signals if reading else {})
-                | {"set": folder.name, "kind": kind, "verdict": reading and reading.verdict}
+                | {"set": folder.name, "kind": kind, "verdict": reading and reading.is_yes_no}
             )
 
 

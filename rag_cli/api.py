@@ -236,6 +236,7 @@ class Index:
         `on_source` is given the best passage, which may yet turn out not to answer.
         """
         from rag_cli.answer.pipeline import ask
+        from rag_cli.jobs.chat import following
         from rag_cli.search.question import parse
 
         options = AskOptions(
@@ -247,7 +248,7 @@ class Index:
 
         def run(view: View, told: OnClaim) -> list[Answer]:
             shown = on_source and (lambda found: None if found.passage.stale else on_source(found))
-            return [ask(view, text, self._models, options, told, on_source=shown, history=history)]
+            return [ask(view, text, self._models, options, told, following(history), on_source=shown, history=history)]
 
         return self._fresh.answers(run, options, on_claim or ignore)[0]
 
@@ -296,7 +297,7 @@ class Index:
 
         With `about`, only what it says on that topic. `on_claim` is given each sentence once it is checked.
         """
-        from rag_cli.answer.summary import summaries
+        from rag_cli.jobs.summarize import summaries
 
         places, allowed = as_tuple("paths", paths), filters_from(filters)
         topic = None if about is None else _text(about)

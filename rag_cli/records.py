@@ -136,8 +136,6 @@ class Answer:
     """What the reader must know beside the answer, such as that it rests on part of a table."""
     nearest: tuple[Passage, ...] = ()
     """What the search found, best first."""
-    score: float | None = None
-    """The reranker's score of the best evidence, which the setting `threshold` applies to."""
     pending: int = 0
     model: str | None = None
     decode: str = "standard"
@@ -157,6 +155,7 @@ class Answer:
     """The document that it is a summary of."""
     follows: str | None = None
     """In a chat, the question that this one was taken to follow on from. None where it stood alone."""
+    restated: tuple[str, ...] = ()
     outcome: Outcome = "answered"
 
     @property

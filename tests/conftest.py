@@ -76,7 +76,6 @@ def home(tmp_path, monkeypatch):
 def fakes(tmp_path, monkeypatch):
     fakes = Fakes(tmp_path)
     monkeypatch.setattr("rag_cli.api.Models", fakes.models)
-    monkeypatch.setattr("rag_cli.answer.write.QUOTED_WORDS", 0)  # The tests' short sentences reach the generator.
     # Starting workers would take most of the suite's time. `workers` brings them back.
     monkeypatch.setattr(pool, "read_files", lambda jobs, _: ((job, worker.work(job, lambda: None)) for job in jobs))
     return fakes

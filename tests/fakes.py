@@ -114,12 +114,20 @@ class FakeChecker:
 
 
 class FakeGenerator:
-    """Says `reply`, three characters a token, or else repeats the last line of the evidence."""
+    """Says `reply`, three characters a token, or else repeats the last line of the evidence.
+
+    Its odds of Yes are those in `judgements`, in turn and then the last again.
+    """
 
     parameters = 360_000_000
 
     def __init__(self):
         self.reply, self.window, self.prompts = None, 4096, []
+        self.judgements, self.judged = [5.0], []
+
+    def odds(self, prompt):
+        self.judged.append(prompt.messages[-1].content)
+        return self.judgements[min(len(self.judged), len(self.judgements)) - 1]
 
     def count(self, prompt):
         return sum(len(message.content.encode()) // 4 + 4 for message in prompt.messages)
@@ -127,7 +135,7 @@ class FakeGenerator:
     def stream(self, prompt, sampling):
         self.prompts.append(prompt)
         assert self.count(prompt) + sampling.max_tokens <= self.window
-        reply = self.reply or self.shown.rsplit("\n", 1)[-1]
+        reply = self.reply or self.shown.removesuffix("\n</excerpt>").rsplit("\n", 1)[-1]
         pieces, limit = re.findall(r".{1,3}", reply, re.DOTALL), sampling.max_tokens * 2
         for piece in pieces[:limit]:
             yield Token(piece, -0.01)

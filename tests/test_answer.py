@@ -3,8 +3,7 @@
 import pytest
 
 import rag_cli
-from rag_cli.answer.write import QUOTED_WORDS
-from rag_cli.models.interfaces import Extract
+from rag_cli.models.interfaces import Entailment, Extract
 
 RETURNS = {"returns.md": "# Returns\n\nKeep the box. Faulty goods may be returned within 30 days. Postage is free.\n"}
 ASKED = "Within how many days may faulty goods be returned?"
@@ -22,7 +21,7 @@ def test_the_quote_is_the_supporting_sentence_of_the_source(ask):
 
 
 def test_the_reader_finds_the_words_and_a_small_model_is_shown_only_their_sentence(ask, fakes):
-    answer = ask(RETURNS, ASKED, "Faulty goods may be returned within 30 days [1][7].")
+    answer = ask(RETURNS, ASKED, "Faulty goods may be returned within 30 days [1][7].", temperature=0.1)
     assert fakes.generator.prompts[-1].messages[-1].content == (
         f"Text (Returns):\nFaulty goods may be returned within 30 days.\n\nQuestion: {ASKED}\nShort answer: 30"
     )
@@ -35,16 +34,22 @@ def test_the_reader_finds_the_words_and_a_small_model_is_shown_only_their_senten
 )
 def test_where_a_small_model_fails_the_sources_own_sentence_is_the_answer(ask, reply):
     streamed = []
-    answer = ask(RETURNS, ASKED, reply, on_claim=streamed.append)
+    answer = ask(RETURNS, ASKED, reply, on_claim=streamed.append, temperature=0.1)
     assert (answer.claims[0].text, streamed) == ("Faulty goods may be returned within 30 days.", list(answer.claims))
 
 
-@pytest.mark.parametrize(("padding", "prompts"), [("", 0), (" by post or by hand" * 4, 1)])
-def test_only_a_long_sentence_is_given_to_a_small_model_to_shorten(ask, fakes, monkeypatch, padding, prompts):
-    monkeypatch.setattr("rag_cli.answer.write.QUOTED_WORDS", QUOTED_WORDS)
-    short = "Faulty goods may be returned within 30 days"
-    assert ask({"a.md": f"{short}{padding}."}, ASKED, f"{short}.").text == f"{short}."
-    assert len(fakes.generator.prompts) == prompts
+def test_unasked_a_small_model_writes_nothing(ask, fakes):
+    sentence = f"Faulty goods may be returned within 30 days{' by post or by hand' * 4}."
+    assert (ask({"a.md": sentence}, ASKED).text, fakes.generator.prompts, fakes.generator.judged) == (sentence, [], [])
+
+
+@pytest.mark.parametrize("figure", ["-£250", "£-250", "−250", "$.250", "-.250"])
+def test_a_short_answer_keeps_what_stands_before_its_figure(ask, fakes, monkeypatch, figure):
+    monkeypatch.setattr(fakes.reader, "extract", lambda *_: Extract("250", 9))
+    files = {"a.md": f"The balance is {figure} today."}
+    assert ask(files, "What is the balance?", short=True).text == figure
+    fakes.generator.parameters = None
+    assert ask(files, "What is the balance?", "250", short=True).text in (None, figure)
 
 
 def test_a_short_answer_is_the_readers_and_spelled_as_in_the_source(ask, fakes, monkeypatch):
@@ -93,55 +98,10 @@ def test_in_doubt_the_closest_passage_is_shown_and_not_claimed(indexed, rag):
     assert rag("ask", ASKED, "--cutoff", "1", "--always", "--json").json["outcome"] == "answered"
 
 
-def test_a_threshold_that_the_user_sets_still_declines(indexed, rag):
-    score = indexed(RETURNS).ask(ASKED).score
-    for profile in ("small", "full"):
-        statuses = [rag("ask", ASKED, "--profile", profile, "--threshold", score + by).status for by in (-1, 1)]
-        assert statuses == [0, 1]
-
-
 def test_the_profile_goes_by_the_generators_size(indexed, fakes):
     index = indexed(RETURNS)
     for fakes.generator.parameters, profile in ((1_700_000_000, "small"), (4_000_000_000, "full"), (None, "full")):
         assert index.ask(ASKED).profile == profile
-
-
-@pytest.mark.parametrize(("odds", "options", "read"), [(9, {}, 2), (0, {}, 4), (9, {"budget": 1500}, 4)])
-def test_a_large_model_reads_fewer_passages_where_the_reader_is_sure(ask, fakes, monkeypatch, odds, options, read):
-    monkeypatch.setattr(fakes.reader, "extract", lambda *_: Extract("30", odds))
-    fakes.generator.parameters = 10**10
-    ask({f"{n}.md": f"Faulty goods may be returned within 30 days to shop {n}." for n in range(4)}, ASKED, **options)
-    assert fakes.generator.shown.count("Faulty goods") == read
-
-
-def test_a_large_model_reads_whole_passages_and_the_question_as_typed(ask, fakes):
-    fakes.generator.parameters = None
-    question = "Please, within how many days may faulty goods be returned (in 2023)? Answer briefly."
-    answer = ask(RETURNS, question, "Here is the rule:\nFaulty goods: 30 days. Postage is £4. Keep the box.")
-    assert fakes.generator.prompts[-1].messages[-1].content == (
-        "Text (Returns):\nKeep the box. Faulty goods may be returned within 30 days. Postage is free."
-        f"\n\nQuestion: {question}"
-    )
-    assert [claim.supported for claim in answer.claims] == [True, False, True]
-    assert answer.text == "Here is the rule:\nFaulty goods: 30 days. Postage is £4. Keep the box."
-
-
-@pytest.mark.parametrize(
-    ("reply", "why"), [("NOT IN THE DOCUMENTS", "found no answer"), ("They may be returned within 90 days.", "not 90")]
-)
-def test_a_large_model_that_declines_or_is_all_wrong_ends_unsure_and_unseen(ask, fakes, reply, why):
-    fakes.generator.parameters, streamed = None, []
-    answer = ask(RETURNS, ASKED, reply, on_claim=streamed.append)
-    assert (answer.outcome, answer.text, answer.citations, streamed) == ("unsure", None, (), [])
-    assert (why in answer.reason, "30 days" in answer.closest.quote) == (True, True)
-    assert ask(RETURNS, ASKED, reply, always=True).outcome == "answered"
-
-
-def test_always_shows_a_large_models_unsupported_sentence_as_such(indexed, rag, fakes):
-    indexed(RETURNS)
-    fakes.generator.reply = "They may be returned within 90 days [7]."
-    done = rag("ask", ASKED, "--always", "--profile", "full")
-    assert (done.status, done.out.splitlines()[0]) == (0, "They may be returned within 90 days. [unsupported]")
 
 
 @pytest.mark.parametrize("padding", ["", "The office has a kitchen and a roof garden for the use of staff. " * 6])
@@ -159,8 +119,10 @@ def test_a_yes_or_no_comes_with_the_sentence_that_settles_it(ask):
     assert ask(files, "Can I keep two cats?").outcome == "unsure"
 
 
-def test_a_yes_or_no_that_its_own_quote_opposes_is_unsure(ask, fakes, monkeypatch):
-    monkeypatch.setattr(fakes.reader, "verdict", lambda _, text: -5 if "garden" in text else 5)
+@pytest.mark.parametrize(("chances", "odds"), [((0.1, 0.2), 5), ((0.2, 0.1), 0.5)])
+def test_a_yes_or_no_that_its_own_quote_does_not_bear_out_is_unsure(ask, fakes, monkeypatch, chances, odds):
+    monkeypatch.setattr(fakes.checker, "entailment", lambda *_: Entailment(*chances))
+    monkeypatch.setattr(fakes.reader, "verdict", lambda *_: odds)
     answer = ask({"a.md": "You may keep one cat.\n\nThe garden is shared.\n"}, "Can I keep a cat?")
     assert (answer.outcome, answer.closest.quote) == ("unsure", "You may keep one cat.")
 
@@ -192,19 +154,21 @@ def test_a_question_about_one_step_gets_that_step(ask):
     assert "valve" not in ask(files, "How long must the boiler cool?").text
 
 
-def test_a_command_is_right_to_the_letter_or_unsupported(ask, fakes):
-    fakes.generator.parameters = None
-    files = {"a.md": "To clear the queue:\n\n```\ncancel -a office\n```\n"}
-    answer = ask(files, "How do I clear the queue?", "```\ncancel -a office\n```\n```\ncancel -x office\n```")
-    assert [claim.supported for claim in answer.claims] == [True, False]
-
-
 def test_a_language_that_the_reader_does_not_know_is_answered_by_quoting(ask, fakes):
     files = {
         "a.md": "Der Zug fährt um acht Uhr ab und ist nicht sehr schnell.\n\nDie Miete für das Haus beträgt 900 Euro."
     }
-    assert ask(files, "Wie hoch ist die Miete für das Haus?").text == "Die Miete für das Haus beträgt 900 Euro."
+    assert ask(files, "Was beträgt die Miete für das Haus?").text == "Die Miete für das Haus beträgt 900 Euro."
+    other = ask(files, "Was beträgt die Kaution für das Haus?")
+    assert (other.outcome, "900 Euro" in other.closest.quote) == ("unsure", True)
     assert (ask(files, "Wer malte Guernica?").outcome, fakes.reader.texts) == ("absent", [])
+
+
+def test_a_sentence_that_answers_goes_before_a_sum(ask):
+    bank = "Date,Category,Amount\n" + "".join(f"2025-0{n}-01,Rent,950\n2025-0{n}-03,Food,{n}0\n" for n in (2, 3, 4))
+    files = {"lease.md": "The rent is £950 a month.", "bank.csv": bank}
+    assert ask(files, "How much is the rent?").text == "The rent is £950 a month."
+    assert ask(files, "What is the total amount for rent?").text.startswith("2,850")
 
 
 def test_an_overview_gives_the_opening_and_is_not_declined(ask):

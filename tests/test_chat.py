@@ -25,7 +25,7 @@ def chat(rag, *turns, flags=()):
 def test_a_follow_up_is_answered_of_the_conversations_subject(indexed, rag, first, year):
     indexed(DOCS)
     _, second = chat(rag, first, "And when was it finished?").lines
-    assert (second["question"], second["follows"]) == ("And when was it finished?", first)
+    assert (second["question"], first in second["restated"][0]) == ("And when was it finished?", True)
     assert year in second["answer"]
 
 
@@ -33,20 +33,20 @@ def test_a_new_subject_is_answered_as_ask_answers_it_and_is_followed_in_its_turn
     indexed(DOCS)
     _, second, third = chat(rag, BRIDGE, ROOF, "When was it finished?").lines
     assert second | {"seconds": 0} == rag("ask", ROOF, "--json").json | {"seconds": 0}
-    assert (second["follows"], third["follows"], "1990" in third["answer"]) == (None, ROOF, True)
+    assert (second["restated"], ROOF in third["restated"][0], "1990" in third["answer"]) == ([], True, True)
 
 
 def test_new_forgets_the_subject_and_quit_ends(indexed, rag):
     indexed(DOCS)
     done = chat(rag, BRIDGE, "/sources", "", "/new", "When was it finished?", "/quit", "Never asked")
     _, sources, forgotten = done.lines
-    assert (done.status, sources["passages"][0]["text"], forgotten["follows"]) == (0, DOCS["bridge.md"], None)
+    assert (done.status, sources["passages"][0]["text"], forgotten["restated"]) == (0, DOCS["bridge.md"], [])
 
 
 def test_a_question_off_the_documents_leaves_no_subject(indexed, rag):
     indexed(DOCS)
     first, second = chat(rag, "What is the capital of Peru?", "What leaks?").lines
-    assert (first["outcome"], second["follows"], second["outcome"]) == ("absent", None, "answered")
+    assert (first["outcome"], second["restated"], second["outcome"]) == ("absent", [], "answered")
 
 
 def test_more_gives_what_was_not_yet_quoted_until_the_section_ends(indexed, rag):
@@ -82,7 +82,7 @@ def test_a_large_model_is_given_the_earlier_turns_without_their_passages(indexed
     prompt = fakes.generator.prompts[-1]
     earlier = [message.content for message in prompt.messages[-1 - prompt.history : -1]]
     assert earlier == [f"Question: {BRIDGE}", fakes.generator.reply]
-    assert prompt.messages[-1].content.endswith("Question: When was it finished?")
+    assert "\n\nQuestion: When was it finished?\n" in prompt.messages[-1].content
 
 
 def test_save_writes_every_turn_and_over_no_file_but_its_own(indexed, rag):
@@ -119,6 +119,8 @@ def test_ctrl_c_stops_the_answer_and_not_the_chat(indexed, rag, fakes, monkeypat
         raise KeyboardInterrupt
 
     monkeypatch.setattr(fakes.generator, "stream", interrupted)
-    done = rag("chat", stdin="When was the bridge finished?\nWhen does the shed roof leak?\n/sources\n")
+    done = rag(
+        "chat", "--profile", "full", stdin="When was the bridge finished?\nWhen does the shed roof leak?\n/sources\n"
+    )
     assert (done.status, "Stopped" in done.err, "1924" in done.out) == (0, True, False)
     assert (done.out.count("»The shed roof leaks"), done.out.count("finished in 1990")) == (2, 1)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -110,7 +111,7 @@ def test_a_second_writer_waits_and_readers_see_whole_files(real):
             assert index.search("gate7", rerank=False).hits[0].path.name == "7.md"
             looks += 1
         assert (one.returncode, two.returncode, looks > 2) == (0, 0, True)
-        assert "Waiting for process" in one.stderr.read() + two.stderr.read()
+        assert re.search(r"Waiting for (a question, in )?process \d+", one.stderr.read() + two.stderr.read())
     assert_equal_to_a_clean_build(real)
 
 

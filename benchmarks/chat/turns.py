@@ -1,6 +1,6 @@
 """Asks the turns of turns.toml, and prints how many are answered rightly.
 
-With --fit it prints the weights `LEANS` of rag_cli/jobs/chat.py, and their cross-validated accuracy.
+With --fit it prints the weights `FOLLOW_UP` of rag_cli/jobs/chat.py, and their cross-validated accuracy.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import numpy as np
 
 from rag_cli import Index
 from rag_cli.answer.gather import gather
-from rag_cli.jobs.chat import LEANS, signals_of
+from rag_cli.jobs.chat import FOLLOW_UP, signals_of
 from rag_cli.search.question import parse
 from rag_cli.settings import AskOptions
 
@@ -44,7 +44,7 @@ def fit(index, talks):
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_score
 
-    names, x, y = [name for name in LEANS if name != "bias"], [], []
+    names, x, y = [name for name in FOLLOW_UP if name != "bias"], [], []
     for first, kind, turn, _ in turns(index, talks):
         with index.stages() as (view, models):
             signals = signals_of(question := parse(turn), first, gather(view, question, models, AskOptions()), models)

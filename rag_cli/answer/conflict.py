@@ -1,5 +1,7 @@
 """Finds another file that says the same thing as the answer, with a different figure, name or negation."""
 
+from collections.abc import Iterable, Iterator
+
 from rag_cli.answer.gather import Found
 from rag_cli.records import Claim, Evidence
 from rag_cli.search.evidence import units_of
@@ -18,8 +20,16 @@ MARGIN = 3.0
 """A sentence that scores this much lower answers another question."""
 
 
-def disagreement(question: Question, claim: Claim, found: Found, citations: Citations) -> str | None:
-    """A note for the reader. The other file is cited too."""
+def with_disagreement(claims: Iterable[Claim], found: Found, citations: Citations, notes: list[str]) -> Iterator[Claim]:
+    """After the last claim, adds a note of what goes against the first, and cites that too."""
+    first = None
+    for claim in claims:
+        first = first or claim
+        yield claim
+    notes.append((first and _disagreement(found.question, first, found, citations)) or "")
+
+
+def _disagreement(question: Question, claim: Claim, found: Found, citations: Citations) -> str | None:
     if found.is_overview or found.sides or not (claim.supported and citations.units):
         return None
     if versions := found.versions.get(citations.units[0].passage.path):
@@ -51,7 +61,7 @@ def _other_versions(question: Question, versions: Versions, citations: Citations
                 return f"A later document is on this too. [{number}] {passage.path.name} says: {other.text}"
             which = f"the {versions.age} of {len(versions.others) + 1} versions"
             return (
-                f"This is from {which}{', going by the files’ own times' * versions.is_by_time}. "
+                f"This is from {which}{', going by the files’ own times' if versions.is_by_time else ''}. "
                 f"{'Older' if versions.age == 'newest' else 'Other'} ones differ. "
                 f"[{number}] {passage.path.name} says: {other.text}"
             )

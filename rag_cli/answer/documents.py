@@ -5,29 +5,25 @@ Apart from a large model's summary, every line is the index's own count or the s
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from rag_cli.answer import decide
+from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.extent import rule_at
 from rag_cli.answer.gather import Found, best_of, gather
-from rag_cli.answer.profiles import profile_of
-from rag_cli.answer.summary import WORDS, quotations, summarize
+from rag_cli.answer.summary import WORDS, quotations, summary
 from rag_cli.documents.listing import definitions, mention_in, mentions
 from rag_cli.documents.plan import Plan
 from rag_cli.documents.sentences import evenly, length, opening, read_document
-from rag_cli.models.loader import Models
-from rag_cli.records import Answer, Claim, Evidence
+from rag_cli.records import Claim, Evidence
 from rag_cli.search.acronyms import in_own_terms
 from rag_cli.search.find import find
 from rag_cli.search.matching import rarity
 from rag_cli.search.question import Focus
 from rag_cli.search.scope import allowed_documents
 from rag_cli.search.versions import among_versions
-from rag_cli.settings import AskOptions
 from rag_cli.store.rows import Document, StoredChunk
-from rag_cli.store.store import View
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.verify.cite import Citations, quote_of
 
@@ -43,14 +39,10 @@ CODE_LINES = 60
 CHOOSE = "Name one, or choose with --in."
 
 
-def carry_out(
-    view: View, plan: Plan, models: Models, options: AskOptions, on_claim: Callable[[Claim], None]
-) -> Answer | None:
-    """None where the index does not bear the plan out, and the question is looked up after all."""
-    job = _Job(view, plan, models, options, on_claim)
-    if plan.missing:
-        return job.declined(plan.missing)
-    answer = {
+def from_documents(context: Context, plan: Plan) -> Candidate | None:
+    """None where the index does not bear the plan out."""
+    job = _Job(context, plan)
+    return {
         "list": job.list_mentions if plan.subject else job.list_all,
         "definition": job.define,
         "summary": job.sum_up,
@@ -58,40 +50,38 @@ def carry_out(
         "remarks": job.quote_remarks,
         "comparison": job.compare,
     }[plan.job]()
-    return plan.told_in(answer) if answer and (plan.job == "list" or answer.declined) else answer
 
 
 class _Job:
-    def __init__(
-        self, view: View, plan: Plan, models: Models, options: AskOptions, on_claim: Callable[[Claim], None]
-    ) -> None:
-        self._view, self._plan, self._models, self._options, self._on_claim = view, plan, models, options, on_claim
-        self._focus, self._citations = plan.question.focus, Citations()
-        self._allowed = self._focus.among(allowed_documents(view.catalog, options))
-        self._answer = Answer(plan.question.text, profile=profile_of(models).name)
+    def __init__(self, context: Context, plan: Plan) -> None:
+        self._context, self._view, self._models, self._options = context, context.view, context.models, context.options
+        self._plan, self._focus, self._citations = plan, plan.question.focus, Citations()
+        self._allowed = self._focus.among(allowed_documents(self._view.catalog, self._options))
 
     @cached_property
     def _documents(self) -> list[Document]:
         return sorted(self._view.catalog.documents(self._allowed), key=lambda document: document.path)
 
-    def declined(self, reason: str, closest: Evidence | None = None) -> Answer:
-        return decide.declined(self._answer, decide.Doubt(reason, is_absent=not closest), [closest] if closest else [])
+    def declined(self, reason: str, closest: Evidence | None = None) -> Candidate:
+        return Candidate(evidence=[closest] if closest else [], doubt=reason)
 
-    def list_all(self, note: str = "") -> Answer:
+    def list_all(self, note: str = "") -> Candidate:
         documents = self._documents
         if not documents:
             return self.declined("No document passes the filters.")
         types = Counter(document.path.suffix.lower() or "other" for document in documents).most_common()
-        by_type = f" ({', '.join(f'{count:,} {suffix}' for suffix, count in types)})" * (len(types) > 1)
-        total = f"The index has {_counted(len(documents), 'such ' * (self._allowed is not None))}{by_type}."
+        by_type = f" ({', '.join(f'{count:,} {suffix}' for suffix, count in types)})" if len(types) > 1 else ""
+        total = f"The index has {_counted(len(documents), '' if self._allowed is None else 'such ')}{by_type}."
         if self._plan.is_count:
             return self._given([Claim(str(len(documents)) if self._options.short else total, (), "supported")])
         shown = [documents[n] for n in evenly(range(len(documents)), LISTED)]
         lines = [self._line(document, opening(self._view, document), titled=True) for document in shown]
-        more = f"These are {len(shown)} of them. `rag index list` lists them all." * (len(shown) < len(documents))
+        more = (
+            f"These are {len(shown)} of them. `rag index list` lists them all." if len(shown) < len(documents) else ""
+        )
         return self._given([Claim(total, (), "supported"), *lines], more, note)
 
-    def list_mentions(self) -> Answer:
+    def list_mentions(self) -> Candidate:
         subject = self._plan.subject
         own, _ = in_own_terms(self._view, self._plan.question.reworded(subject), self._allowed)
         forms = list(dict.fromkeys([subject, own.text, *own.synonyms]))
@@ -104,11 +94,11 @@ class _Job:
         if self._plan.is_count and self._options.short:
             return self._given([Claim(str(len(found)), tuple(n for c in lines for n in c.citations), "supported")])
         command = f"`rag search --all --files {shlex.quote(subject)}`"
-        more = f"These are the best {LISTED}. {command} lists them all." * (len(found) > LISTED)
+        more = f"These are the best {LISTED}. {command} lists them all." if len(found) > LISTED else ""
         others = f"{len(apart):,} more with those words apart: {_names(c.document for c in apart)}."
-        return self._given([Claim(total, (), "supported"), *lines], more, others * bool(together and apart))
+        return self._given([Claim(total, (), "supported"), *lines], more, others if together and apart else "")
 
-    def _list_near(self) -> Answer:
+    def _list_near(self) -> Candidate:
         subject = self._plan.subject
         question, options = self._plan.question.reworded(subject), replace(self._options.search, files=True)
         near = [hit.stored for hit in find(self._view, question, self._models, options)[0]]
@@ -122,12 +112,12 @@ class _Job:
         return [self._line(chunk.document, mention_in(chunk, forms, self._focus)) for chunk in chunks]
 
     def _line(self, document: Document, quote: Evidence | None, *, titled: bool = False) -> Claim:
-        title = f" ({document.properties.title})" * bool(titled and document.properties.title)
+        title = f" ({document.properties.title})" if titled and document.properties.title else ""
         said = f": {' '.join(quote.text.split())}" if quote else ""
         cited = self._citations.add([quote] if quote else [])
         return Claim(f"- {self._name(document)}{title}{said}", cited, "supported", gap="\n")
 
-    def define(self) -> Answer | None:
+    def define(self) -> Candidate | None:
         if not (found := definitions(self._view, self._plan.subject, self._allowed)):
             return None
         claims, is_cut = list[Claim](), False
@@ -135,22 +125,21 @@ class _Job:
             first, kept = units[0], [unit for unit in units if _lines_between(units[0], unit) < CODE_LINES]
             name, is_cut = first.block.part.rpartition(" ")[2] or self._plan.subject, is_cut or len(kept) < len(units)
             line = (quote_of([first]).lines or (0,))[0]
-            where = f"`{name}` is defined in {first.passage.path.name}" + f", line {line}" * bool(line)
+            where = f"`{name}` is defined in {first.passage.path.name}" + (f", line {line}" if line else "")
             text = f"{where}:\n```\n" + "\n".join(unit.text for unit in kept) + "\n```"
-            claims.append(Claim(text, self._citations.add(kept), "supported", gap="\n\n" * bool(claims)))
+            claims.append(Claim(text, self._citations.add(kept), "supported", gap="\n\n" if claims else ""))
         others = ", ".join(dict.fromkeys(units[0].passage.path.name for units in found[SIDE_BY_SIDE:][:LISTED]))
-        return self._given(claims, others and f"It is also defined in {others}.", "The code goes on." * is_cut)
+        return self._given(claims, others and f"It is also defined in {others}.", "The code goes on." if is_cut else "")
 
-    def sum_up(self) -> Answer | None:
+    def sum_up(self) -> Candidate | None:
         plan, documents = self._plan, self._documents
         if plan.subject:
-            return self._summary(replace(self._focus, documents=self._allowed), WORDS, self._on_claim)
+            return self._summary(replace(self._focus, documents=self._allowed), WORDS)
         if own := documents[0] if len(documents) == 1 else among_versions(documents, plan.question.age):
-            answer = self._summary(replace(self._focus, documents={own.id}), WORDS, self._on_claim)
+            answer = self._summary(replace(self._focus, documents={own.id}), WORDS)
             others = _names(document for document in documents if document is not own)
-            return replace(
-                answer, notes=(*answer.notes, *[f"This is {own.path.name}. Other versions: {others}."] * bool(others))
-            )
+            answer.notes.append(others and f"This is {own.path.name}. Other versions: {others}.")
+            return answer
         if len(documents) > SIDE_BY_SIDE or not documents:
             if plan.job == "summary" and not (plan.wants_one and documents):
                 return self.list_all("For a summary of one, name it, or choose with --in.")
@@ -158,34 +147,34 @@ class _Job:
             return self.declined(f"{_counted(len(documents))} could be meant: {_names(documents)}. {CHOOSE}", closest)
         return self._side_by_side(self._in_brief)
 
-    def _summary(self, focus: Focus, words: int, on_claim: Callable[[Claim], None]) -> Answer:
-        notes: tuple[str, ...] = ()
+    def _summary(self, focus: Focus, words: int) -> Candidate:
+        size = 0
         if self._plan.job == "place":
             [document] = self._view.catalog.documents(focus.documents)
             units = read_document(self._view, document, focus)
             if 0 < (size := sum(length(unit.text) for unit in units)) <= WHOLE_PLACE:
-                return self._given(quotations(units, self._citations), on_claim=on_claim)
-            notes = (f"It has {size:,} words, so this is a summary.",) * bool(size)
-        answer = summarize(self._view, focus, self._models, words, self._plan.subject, on_claim, self._citations)
-        return replace(answer, notes=(*notes, *answer.notes))
+                return self._given(quotations(units, self._citations))
+        answer = summary(self._view, focus, self._models, words, self._plan.subject, self._citations)
+        answer.notes.insert(0, f"It has {size:,} words, so this is a summary." if size else "")
+        return answer
 
-    def _side_by_side(self, claims_of: Callable[[Document], Iterable[Claim]], *notes: str) -> Answer | None:
+    def _side_by_side(self, claims_of: Callable[[Document], Iterable[Claim]], *notes: str) -> Candidate | None:
         claims: list[Claim] = []
         for document in self._documents:
-            heading = "\n\n" * bool(claims) + f"{self._name(document)}:\n"
+            heading = ("\n\n" if claims else "") + f"{self._name(document)}:\n"
             own = claims_of(document)
             claims += [replace(claim, gap=claim.gap if n else heading) for n, claim in enumerate(own)]
         return self._given(claims, *notes) if claims else None
 
     def _in_brief(self, document: Document) -> Iterable[Claim]:
-        return self._summary(replace(self._focus, documents={document.id}), WORDS // 2, lambda _: None).claims
+        return self._summary(replace(self._focus, documents={document.id}), WORDS // 2).claims
 
     def _quoting(self, units: Mapping[int, Sequence[Evidence]]) -> Callable[[Document], Iterable[Claim]]:
         return lambda document: quotations(units[document.id], self._citations)
 
-    def compare(self) -> Answer | None:
+    def compare(self) -> Candidate | None:
         """What each file says on the subject. Without one, the sentences that differ, or else a summary of each."""
-        if len(self._documents) > SIDE_BY_SIDE or (self._plan.subject and self._is_generator_trusted):
+        if len(self._documents) > SIDE_BY_SIDE or (self._plan.subject and self._context.profile == "full"):
             return None
         if self._plan.subject:
             said = {d.id: self._remarks(replace(self._focus, documents={d.id}))[0] for d in self._documents}
@@ -204,18 +193,16 @@ class _Job:
         note = "They differ too much to go through, so each is summed up."
         return self._side_by_side(self._in_brief, note)
 
-    def quote_remarks(self) -> Answer | None:
+    def quote_remarks(self) -> Candidate | None:
         """What a speaker or a place says on a subject. No few words answer that, so the reader is of no use."""
-        if self._is_generator_trusted:
+        if self._context.profile == "full":
             return None
         units, found = self._remarks(self._focus)
         if units:
-            answer = self._given(quotations(units, self._citations))
-        elif self._focus.speaker and found.passages:  # Whatever else they said would pass for an answer.
-            answer = self.declined(f"{self._focus.speaker} does not use those words.", best_of(found.passages[0]))
-        else:
-            return None
-        return replace(answer, nearest=found.nearest, score=found.score)
+            return self._given(quotations(units, self._citations))
+        if self._focus.speaker and found.passages:
+            return self.declined(f"{self._focus.speaker} does not use those words.", best_of(found.passages[0]))
+        return None
 
     def _remarks(self, focus: Focus) -> tuple[list[Evidence], Found]:
         question = replace(self._plan.question.reworded(self._plan.subject), focus=focus)
@@ -234,18 +221,8 @@ class _Job:
                 chosen |= dict.fromkeys(rule_at(units, unit))
         return sorted(chosen, key=lambda unit: (unit.passage.id or 0, unit.span)), found
 
-    @property
-    def _is_generator_trusted(self) -> bool:
-        return profile_of(self._models).reads == "passages"
-
-    def _given(self, claims: Iterable[Claim], *notes: str, on_claim: Callable[[Claim], None] | None = None) -> Answer:
-        def told() -> Iterator[Claim]:
-            for claim in claims:
-                (on_claim or self._on_claim)(claim)
-                yield claim
-
-        given = tuple(told())
-        return replace(self._answer, claims=given, citations=self._citations.all(), notes=tuple(filter(None, notes)))
+    def _given(self, claims: Iterable[Claim], *notes: str) -> Candidate:
+        return Candidate(list(claims), self._citations, notes=list(notes))
 
     def _name(self, document: Document) -> str:
         """With its folders, where another has the same name."""
@@ -258,12 +235,12 @@ class _Job:
 
 
 def _counted(documents: int, such: str = "") -> str:
-    return f"{documents:,} {such}document{'s' * (documents != 1)}"
+    return f"{documents:,} {such}document{'' if documents == 1 else 's'}"
 
 
 def _names(documents: Iterable[Document], most: int = 5) -> str:
     names = [document.path.name for document in documents]
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def _lines_between(first: Evidence, other: Evidence) -> int:

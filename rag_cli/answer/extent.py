@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import accumulate, count
 
 from rag_cli.records import Evidence, Passage
 from rag_cli.search.evidence import units_of
@@ -14,6 +14,8 @@ NEIGHBOURS = 4
 SHORT_PARAGRAPH = 60
 """In words."""
 LONGEST = 12
+STEP_WORDS = 450
+GOES_ON = "The source goes on. Raise --budget, or open it for the rest."
 _EXCEPTION = re.compile(
     r"^(?:however|but|otherwise|unless|if|only)\b|\b(?:except\w*|exempt\w*|unless|(?:not|n't) apply)\b", re.IGNORECASE
 )
@@ -42,6 +44,12 @@ def steps_at(view: View, anchor: Evidence) -> list[Evidence]:
         first = start
     opening = first - 1 if first and units[first - 1].block.kind == "text" else first
     return _counted([replace(unit, score=anchor.score) for unit in units[min(at, opening) : last + 1]])
+
+
+def within(steps: Sequence[Evidence], budget: int | None) -> Sequence[Evidence]:
+    """The first steps, as many as a budget of tokens allows."""
+    most = budget * 3 // 4 if budget else STEP_WORDS
+    return steps[: max(1, sum(words <= most for words in accumulate(len(step.text.split()) for step in steps)))]
 
 
 def rows_at(units: Sequence[Evidence], anchor: Evidence) -> list[Evidence]:

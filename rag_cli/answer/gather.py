@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rag_cli.answer.mismatch import mismatch
-from rag_cli.answer.weights import CUTOFF, probability
+from rag_cli.answer.weights import probability
 from rag_cli.models.loader import Models
-from rag_cli.records import Evidence, Passage
+from rag_cli.records import Answer, Evidence, Passage
 from rag_cli.search.evidence import label_fit, units_of
 from rag_cli.search.find import Hit, find, passages, with_identity, without_naming
 from rag_cli.search.identity import Named
@@ -32,11 +32,17 @@ UNRANKED = -12.0
 FITTED_SIZES = (25, 1000)
 """In chunks. The weights are not carried past the sizes of index that they were fitted on."""
 FOR_TABLES = 10
+OFF_SUBJECT = 0.5
+"""The probability of being on the documents' subject, under which a question is plainly off it."""
+LEAST_MET = 0.15
+"""The same where the reranker does not know the language, as the share of the question that a passage has."""
 AGES = {"newest": "Latest, current version", "previous": "Previous version", "oldest": "Original, first version"}
 
 
 @dataclass(frozen=True)
 class Found:
+    question: Question
+    """As it was searched for."""
     passages: Sequence[Sequence[Evidence]] = ()
     """Each passage's sentences and rows in reading order. The passage with the best one comes first."""
     nearest: tuple[Passage, ...] = ()
@@ -63,7 +69,14 @@ class Found:
 
     @property
     def seems_off_subject(self) -> bool:
-        return self.score is not None and not self.is_pointed_at and probability("subject", self.signals) < CUTOFF
+        if self.is_pointed_at or self.is_overview:
+            return False
+        return self.met < LEAST_MET if self.score is None else probability("subject", self.signals) < OFF_SUBJECT
+
+    def told_in(self, answer: Answer) -> Answer:
+        own = self.question
+        restated = (own.in_context,) if own.subject else ()
+        return replace(answer, nearest=self.nearest, follows=own.subject or None, restated=restated)
 
 
 def gather(view: View, question: Question, models: Models, options: AskOptions) -> Found:
@@ -75,7 +88,7 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
         own = find(view, question.reworded(side), models, options.search)[0][:1]
         hits = list({hit.stored.id: hit for hit in [*hits, *(replace(h, score=hits[0].score) for h in own)]}.values())
     if not hits:
-        return Found()
+        return Found(question)
     scorer, nearest = _Scorer(view, question, named, hits[0].stored.document.language), tuple(passages(hits))
     ranked, score = scorer.rank(hits, nearest, models, versions)
     ranked.sort(key=lambda units: -best_of(units).score)
@@ -90,6 +103,7 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
         "size": math.log(min(max(chunks, FITTED_SIZES[0]), FITTED_SIZES[1])),
     }
     return Found(
+        question,
         ranked,
         nearest,
         sides=sides,

@@ -1,5 +1,6 @@
 """What the generator is told: instructions and examples from prompts.toml, then the evidence and the question."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,7 @@ TURNS = 4
 """A model is given at least so many of a chat's earlier turns, and fewer than twice as many."""
 RECALLED = 800
 """Characters of each."""
+_TAG = re.compile(r"<(?=/?excerpt)", re.IGNORECASE)
 
 
 class Example(NamedTuple):
@@ -39,6 +41,8 @@ class Template:
     guided: bool = False
     """The reader's own short answer is shown after the question."""
     adapted: bool = False
+    request: str = ""
+    """What follows the question. With it, the evidence is laid out as excerpts."""
 
 
 def template(name: str, adapter: str | None = None) -> Template:
@@ -49,6 +53,11 @@ def template(name: str, adapter: str | None = None) -> Template:
     table = learned or _tables()[name]
     examples = tuple(Example(**example) for example in table.get("examples", ()))
     return Template(**table | {"examples": examples, "bias": CopyBias(**table.get("bias", {}))}, adapted=bool(learned))
+
+
+def request(name: str, **parts: str) -> str:
+    """A question to the generator that it answers with yes or no."""
+    return str(_tables()["requests"][name]).format(**parts)
 
 
 @cache
@@ -63,6 +72,16 @@ class Fitted:
     """What the model is shown, best first. Nothing else may be cited."""
     tokens: int
     max_tokens: int
+
+    def asking(self, request: str) -> Prompt:
+        """Another request after the same excerpts, which the model then need not read again."""
+        last = Message("user", f"{as_excerpts(self.evidence)}\n\n{request}")
+        return replace(self.prompt, messages=(*self.prompt.messages[:-1], last))
+
+
+def laid_out(evidence: Sequence[Evidence]) -> Prompt:
+    """The evidence alone, to be counted."""
+    return Prompt((Message("user", as_excerpts(evidence)),))
 
 
 def fit(
@@ -82,7 +101,10 @@ def fit(
         messages = [Message("system", form.instructions)]
         for example in form.examples:
             messages += [_turn(example.text, example.question, example.hint), Message("assistant", example.answer)]
-        last = _turn(layout(evidence), question, hint * form.guided)
+        if form.request:
+            last = _turn(as_excerpts(evidence), f"{question}\n\n{form.request}", "")
+        else:
+            last = _turn(layout(evidence), question, hint if form.guided else "")
         return Prompt((*messages, *earlier, last), adapted=form.adapted, history=len(earlier))
 
     earlier = _earlier(history)
@@ -112,7 +134,7 @@ def _earlier(history: Sequence[Exchange]) -> list[Message]:
     """Without their passages. Old turns go several at once, so that the prompt's start mostly stays as evaluated."""
     messages = []
     for question, answer in history[max(0, len(history) // TURNS - 1) * TURNS :]:
-        reply = DECLINES if answer is None else answer[:RECALLED] + "…" * (len(answer) > RECALLED)
+        reply = DECLINES if answer is None else answer[:RECALLED] + ("…" if len(answer) > RECALLED else "")
         messages += [_turn("", question[:RECALLED], ""), Message("assistant", reply)]
     return messages
 
@@ -122,13 +144,28 @@ def _turn(text: str, question: str, hint: str) -> Message:
 
 
 def layout(evidence: Sequence[Evidence]) -> str:
-    """A paragraph a section. The strongest stand first and last, where models look most (Liu et al. 2024)."""
+    """As adapters have learned it. The strongest stand first and last, where models look most (Liu et al. 2024)."""
     sections = [list(run) for _, run in groupby(evidence, key=lambda unit: (unit.passage.path, unit.source))]
-    return "\n\n".join(map(_paragraph, sections[1::2] + sections[::2][::-1]))
+    titled = (f"Text ({units[0].source}):" if units[0].source else "Text:" for units in sections)
+    texts = [_joined(title, units) for title, units in zip(titled, sections, strict=True)]
+    return "\n\n".join(texts[1::2] + texts[::2][::-1])
 
 
-def _paragraph(units: list[Evidence]) -> str:
-    text = f"Text ({units[0].source}):" if units[0].source else "Text:"
+def as_excerpts(evidence: Sequence[Evidence]) -> str:
+    """The best file first, and a file's passages in reading order. A model copies "[1]", and does not copy a tag."""
+    files = list(dict.fromkeys(unit.passage.path for unit in evidence))
+    ordered = sorted(evidence, key=lambda unit: (files.index(unit.passage.path), unit.passage.id or 0))
+    excerpts = []
+    for _, run in groupby(ordered, key=lambda unit: id(unit.passage)):
+        units = list(run)
+        name = units[0].passage.path.stem
+        title = units[0].source if name.replace("_", " ") in units[0].source else f"{name}, {units[0].source}"
+        title, text = (_TAG.sub("‹", each) for each in (title.rstrip(", ").replace('"', "'"), _joined("", units)))
+        excerpts.append(f'<excerpt from="{title}">{text}\n</excerpt>')
+    return "\n\n".join(excerpts)
+
+
+def _joined(text: str, units: Sequence[Evidence]) -> str:
     for before, unit in zip([None, *units], units, strict=False):
         if unit.lead_in not in text:
             text += f"\n{unit.lead_in}"

@@ -1,15 +1,15 @@
 """Sums documents up. A small generator is left out, and the source's own sentences are the summary."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
+from rag_cli.answer.candidate import Candidate
+from rag_cli.answer.decide import OFF_SUBJECT
 from rag_cli.answer.profiles import profile_of
 from rag_cli.answer.prompt import Fitted, layout, template
-from rag_cli.answer.review import sentences_of
 from rag_cli.answer.write import Draft
 from rag_cli.documents.sentences import length, read_chunks, read_document, spoken
 from rag_cli.documents.summary import has_prose, pick, split
@@ -17,17 +17,15 @@ from rag_cli.errors import RagError
 from rag_cli.models.interfaces import Message, Prompt, Sampling
 from rag_cli.models.loader import Models
 from rag_cli.models.reply import EmptyReplyError
-from rag_cli.records import Answer, Claim, Evidence
-from rag_cli.search.find import find, require_text
+from rag_cli.records import Claim, Evidence
+from rag_cli.search.find import find
 from rag_cli.search.matching import Matcher
 from rag_cli.search.question import Focus, parse
-from rag_cli.search.scope import allowed_documents
-from rag_cli.settings import Filters, Paths, SearchOptions, as_tuple, require_number
+from rag_cli.settings import SearchOptions
 from rag_cli.store.store import View
 from rag_cli.verify.cite import Citations
 from rag_cli.verify.draft import checked_claims
 
-OnClaim = Callable[[Claim], None]
 WORDS = 200
 TOPIC_PASSAGES = 10
 LEAST_FOR_A_PART = 40
@@ -37,44 +35,19 @@ TOKENS_A_WORD = 3
 OUTLINE = "This is a table or a program, so it is given in outline."
 
 
-def summaries(
-    view: View, paths: Paths, models: Models, filters: Filters, words: int, about: str | None, on_claim: OnClaim
-) -> Iterator[Answer]:
-    require_number("words", words, 1)
-    require_text(view)
-    topic = parse(about).text if about is not None else ""
-    allowed = allowed_documents(view.catalog, filters)
-    if places := as_tuple("paths", paths):
-        allowed = Focus(allowed_documents(view.catalog, Filters(within=places))).among(allowed)
-    for document in sorted(view.catalog.documents(allowed), key=lambda document: document.path):
-        started = time.perf_counter()
-        answer = summarize(view, Focus({document.id}), models, words, topic, on_claim, Citations())
-        asked = f"Summarize {document.path.name}" + (topic and f" on {topic}")
-        yield replace(answer, question=asked, path=document.path, seconds=time.perf_counter() - started)
-
-
-def summarize(
-    view: View, focus: Focus, models: Models, words: int, topic: str, on_claim: OnClaim, citations: Citations
-) -> Answer:
+def summary(view: View, focus: Focus, models: Models, words: int, topic: str, citations: Citations) -> Candidate:
     """Of what the focus holds, or with a topic, of its passages on that topic."""
-    profile = profile_of(models)
-    answer = Answer("", profile=profile.name, model=models.generator_name, pending=view.pending)
     if topic:
         units = _on_topic(view, focus, models, topic)
     else:
         units = [u for d in view.catalog.documents(focus.documents) for u in read_document(view, d, focus)]
     if not units:
-        reason = "No passage is on the subject." if topic else "There is no text to summarize."
-        return replace(answer, outcome="absent", reason=reason)
+        return Candidate(doubt=OFF_SUBJECT if topic else "There is no text to summarize.")
     writer = _Writer(view, models, units, topic, citations)
-    is_written = profile.reads == "passages" and sum(length(unit.text) for unit in units) > LEAST_FOR_A_PART
-    claims = []
-    for claim in writer.written(words) if is_written else writer.quoted(units, words):
-        on_claim(claim)
-        claims.append(claim)
-    is_outline = not (is_written or has_prose(units)) and len(claims) < len(units)
-    answer = replace(answer, claims=tuple(claims), citations=writer.citations.all(), notes=(OUTLINE,) * is_outline)
-    return replace(answer, prompt_tokens=writer.read, answer_tokens=writer.wrote)
+    if profile_of(models) == "full" and sum(length(unit.text) for unit in units) > LEAST_FOR_A_PART:
+        return Candidate(writer.written(words), citations, drafts=writer.drafts)
+    claims = list(writer.quoted(units, words))
+    return Candidate(claims, citations, notes=[OUTLINE] if not has_prose(units) and len(claims) < len(units) else [])
 
 
 def quotations(units: Sequence[Evidence], citations: Citations) -> Iterator[Claim]:
@@ -82,7 +55,7 @@ def quotations(units: Sequence[Evidence], citations: Citations) -> Iterator[Clai
     for before, unit in zip([None, *units], units, strict=False):
         runs_on = before and before.block is unit.block and before.span[1] == unit.span[0]
         text = unit.quoted if runs_on or "\n" in unit.text else spoken(unit)
-        gap = " " if runs_on else "\n" * bool(citations.units)
+        gap = " " if runs_on else "\n" if citations.units else ""
         yield Claim(text, citations.add([unit]), "supported", gap=gap)
 
 
@@ -97,7 +70,7 @@ class _Writer:
     def __init__(self, view: View, models: Models, units: Sequence[Evidence], topic: str, citations: Citations) -> None:
         self._view, self._models, self._units, self._topic = view, models, units, topic
         self._form = template("summary")
-        self.citations, self.read, self.wrote = citations, 0, 0
+        self.citations, self.drafts = citations, list[Draft]()
 
     def quoted(self, units: Sequence[Evidence], words: int) -> Iterator[Claim]:
         return quotations(self._pick(units, words), self.citations)
@@ -114,16 +87,16 @@ class _Writer:
             is_silent = True
             with suppress(EmptyReplyError):
                 for claim in self._checked(self._fitted(part, share, number, len(parts), budget)):
-                    yield replace(claim, gap="\n\n" * bool(number)) if is_silent else claim
+                    yield replace(claim, gap="\n\n" if number else "") if is_silent else claim
                     is_silent = False
             if is_silent:
                 yield from self.quoted(part, share)
 
     def _checked(self, fitted: Fitted) -> Iterator[Claim]:
         draft = Draft(self._models.generator().stream(fitted.prompt, Sampling(fitted.max_tokens)), [fitted])
-        whole = (pair for pair in sentences_of(draft) if not draft.is_cut_off or pair[1].endswith((".", "。")))
+        self.drafts.append(draft)
+        whole = (pair for pair in draft.sentences() if not draft.is_cut_off or pair[1].endswith((".", "。")))
         yield from checked_claims(whole, lambda _: fitted.evidence, self._models, self.citations)
-        self.read, self.wrote = self.read + fitted.tokens, self.wrote + len(draft.written)
 
     def _fitted(self, part: Sequence[Evidence], words: int, number: int, count: int, budget: int) -> Fitted:
         generator, shown = self._models.generator(), list(part)

@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 WEIGHTS = Path(__file__).with_suffix(".json")
-CUTOFF = 0.5
 
 
 def probability(model: str, signals: Mapping[str, float]) -> float:

@@ -48,10 +48,10 @@ def verify(
     verbose: o.Verbose = False,
 ) -> None:
     """Check each sentence of a text against the documents. Exits with 1 unless all are supported."""
+    from rag_cli.jobs import verify as texts
     from rag_cli.models.loader import Models
     from rag_cli.serialize import verification_json
     from rag_cli.settings import Settings
-    from rag_cli.verify import text as texts
 
     set_volume(quiet=quiet, verbose=verbose)
     uses_stdin = file in (None, Path("-"))

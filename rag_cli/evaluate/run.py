@@ -93,7 +93,6 @@ def _answered(index: Index, examples: Sequence[Example], number: int, variant: V
     row: Row = {"expected": example.answers, "answer": answer.text, "reason": answer.reason}
     row |= {
         "outcome": answer.outcome,
-        "score": answer.score,
         "confidence": answer.confidence,
         "seconds": answer.seconds,
     }

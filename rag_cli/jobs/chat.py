@@ -1,6 +1,6 @@
-"""A turn of a conversation: whether it leans on the turns before it, and what to read for it if it does.
+"""A turn of a conversation: whether it is a follow-up, and what to read for it if it is.
 
-A turn that stands alone is answered as `ask` would answer it. One that leans is searched for twice: with the
+A turn that stands alone is answered as `ask` would answer it. A follow-up is searched for twice: with the
 conversation's subject, and by its own words within the documents that the conversation has come to.
 """
 
@@ -12,28 +12,30 @@ from itertools import chain, zip_longest
 from typing import Literal
 
 from rag_cli.answer.extent import section_of
-from rag_cli.answer.gather import UNRANKED, Found, best_of
+from rag_cli.answer.gather import UNRANKED, Found, best_of, gather
+from rag_cli.answer.pipeline import Gather
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Evidence, Passage
 from rag_cli.search.evidence import units_of
 from rag_cli.search.matching import rarity
 from rag_cli.search.question import MAX_CHARACTERS, Exchange, Focus, Question, parse
+from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
 from rag_cli.text.names import names_in
 from rag_cli.text.terms import WORD, content_terms, is_function_word, terms, words
 
 Search = Callable[[Question], Found]
-Wish = Literal["more", "other", "answer"]
+Intent = Literal["more", "other", "answer"]
 
-LEANS = {"bias": 9.43, "surprise": -0.23, "same": 1.02, "score": -0.35}
+FOLLOW_UP = {"bias": 9.43, "surprise": -0.23, "same": 1.02, "score": -0.35}
 """A logistic regression, which benchmarks/chat/turns.py fits."""
 FEW_WORDS = 2
-"""Where no model knows the language, a turn with no more telling words than this leans."""
+"""Where no model knows the language, a turn with no more telling words than this is a follow-up."""
 RECALLED = 200
 """Characters of an earlier question or answer that the reader and the search are given."""
 OWN_FIRST = -3.0
 """From this score of the reranker's, what the turn's own words have found is read first."""
-EXAMPLES: dict[Wish, tuple[str, ...]] = {
+EXAMPLES: dict[Intent, tuple[str, ...]] = {
     "more": ("Tell me more.", "Go on.", "Can you elaborate on that?", "Anything else?", "More details, please."),
     "other": ("What about the other one?", "And the second one?", "And the alternative?"),
     "answer": ("Why is that?", "When was that?", "Who did it?", "How much is it?", "What does that mean?"),
@@ -42,25 +44,33 @@ ALIKE = 0.5
 """How far a turn's cosine with an example must lie on the way from the other examples' up to 1."""
 
 
-def follow(
+def following(history: Sequence[Answer]) -> Gather:
+    """The search for a conversation's next turn."""
+
+    def search(view: View, question: Question, models: Models, options: AskOptions) -> Found:
+        asked, found = _follow(view, question, history, models, lambda each: gather(view, each, models, options))
+        return replace(found, question=asked)
+
+    return search if history else gather
+
+
+def _follow(
     view: View, question: Question, history: Sequence[Answer], models: Models, search: Search
 ) -> tuple[Question, Found]:
     alone = search(question)
-    if not history:
-        return question, alone
     last, exchanges = history[-1], tuple(Exchange(answer.question, answer.text) for answer in history)
     question = replace(question, history=exchanges, typed=question.typed or question.text)
     if question.focus.labels or (last.outcome == "absent" and not last.follows):
         return question, alone
-    wish = _wish(view, question.text, models)
-    if wish == "answer" and not _leans(view, question, last, alone, models):
+    intent = _intent(view, question.text, models)
+    if intent == "answer" and not _is_follow_up(view, question, last, alone, models):
         return question, alone
 
     subject = (last.follows or last.question)[-MAX_CHARACTERS // 4 :]
     question = replace(question, subject=subject, earlier=_asked(last))
-    if wish == "more":
-        return question, _unread(view, history)
-    if wish == "other" and (other := _other(view, question, search)):
+    if intent == "more":
+        return question, _unread(view, question, history)
+    if intent == "other" and (other := _other(view, question, search)):
         return other
     if swapped := _swapped(view, question, last, models):
         question = _reworded(question, swapped)
@@ -74,11 +84,11 @@ def signals_of(question: Question, last: Answer, alone: Found, models: Models) -
     return continuity._asdict() | {"score": UNRANKED if alone.score is None else alone.score, "bias": 1.0}
 
 
-def _leans(view: View, question: Question, last: Answer, alone: Found, models: Models) -> bool:
-    """A turn that finds a good answer by itself seldom does."""
+def _is_follow_up(view: View, question: Question, last: Answer, alone: Found, models: Models) -> bool:
+    """A turn that finds a good answer by itself seldom is."""
     if (language := next(iter(view.languages))) != "english":
         return len(content_terms(question.text, language)) <= FEW_WORDS and not question.names
-    return math.fsum(LEANS[name] * value for name, value in signals_of(question, last, alone, models).items()) > 0
+    return math.fsum(FOLLOW_UP[name] * value for name, value in signals_of(question, last, alone, models).items()) > 0
 
 
 def _asked(last: Answer) -> str:
@@ -92,16 +102,16 @@ def _answered(last: Answer, models: Models) -> str:
     return f"{models.reader().extract(_asked(last), last.text).words}."
 
 
-def _wish(view: View, turn: str, models: Models) -> Wish:
+def _intent(view: View, turn: str, models: Models) -> Intent:
     """By the nearest example, if it is near enough."""
     if not view.has_vectors:
         return "answer"
-    labelled = [(wish, text) for wish, texts in EXAMPLES.items() for text in texts]
+    labelled = [(intent, text) for intent, texts in EXAMPLES.items() for text in texts]
     embedder = models.index_embedder(*view.catalog.embedder)
     vectors = embedder.embed([turn, *(text for _, text in labelled)], query=True)
     cosines = sorted(zip((vectors[1:] @ vectors[0]).tolist(), labelled, strict=True))
-    (usual, _), (best, (wish, _)) = cosines[len(cosines) // 2], cosines[-1]
-    return wish if best - usual >= ALIKE * (1 - usual) else "answer"
+    (usual, _), (best, (intent, _)) = cosines[len(cosines) // 2], cosines[-1]
+    return intent if best - usual >= ALIKE * (1 - usual) else "answer"
 
 
 def _cited(answer: Answer) -> list[Passage]:
@@ -141,11 +151,11 @@ def _levelled(units: Sequence[Evidence]) -> list[Evidence]:
     return [replace(unit, score=unit.score - best) for unit in units]
 
 
-def _unread(view: View, history: Sequence[Answer]) -> Found:
+def _unread(view: View, question: Question, history: Sequence[Answer]) -> Found:
     """What the section last quoted from says further, and then what it says before."""
     last = next((answer for answer in reversed(history) if _cited(answer)), None)
     if last is None or not (held := _held(view, _cited(last)[0])):
-        return Found()
+        return Found(question)
     quotes = [citation.quote for answer in history for citation in answer.citations]
     units = [u for p in section_of(view, held) for u in units_of(p, " > ".join(p.chunk.section), set())]
     is_read = [any(unit.passage.chunk.body[slice(*unit.span)].strip() in quote for quote in quotes) for unit in units]
@@ -153,8 +163,10 @@ def _unread(view: View, history: Sequence[Answer]) -> Found:
     for part in (range(start, len(units)), range(start)):
         if unread := [units[n] for n in part if not is_read[n]]:
             passage = unread[0].passage
-            return Found([[unit for unit in unread if unit.passage is passage]], (passage,), is_overview=True)
-    return Found([[unit for unit in units if unit.passage is held]], (held,), mismatch="That section says no more.")
+            return Found(question, [[unit for unit in unread if unit.passage is passage]], (passage,), is_overview=True)
+    return Found(
+        question, [[unit for unit in units if unit.passage is held]], (held,), mismatch="That section says no more."
+    )
 
 
 def _held(view: View, passage: Passage) -> Passage | None:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from rag_cli.answer.candidate import Context
+from rag_cli.answer.decide import decide, delivered
 from rag_cli.answer.gather import gather
-from rag_cli.answer.pipeline import from_documents
+from rag_cli.answer.pipeline import searched
 from rag_cli.errors import RagError
 from rag_cli.models.loader import Models
-from rag_cli.records import Cell, Progress, Row
+from rag_cli.records import Answer, Cell, Progress, Row
 from rag_cli.search.find import require_text
 from rag_cli.search.question import Focus, Question, parse
 from rag_cli.search.scope import allowed_documents
@@ -45,8 +47,9 @@ def questions_of(fields: Mapping[str, str]) -> dict[str, Question]:
 
 
 def _cell(view: View, question: Question, models: Models) -> Cell:
-    found = gather(view, question, models, OPTIONS)
-    answer = from_documents(view, question, found, models, OPTIONS, lambda _: None)
+    context = Context(view, models, OPTIONS)
+    outcome, chosen = decide(searched(context, gather(view, question, models, OPTIONS)), context)
+    answer = delivered(Answer(question.text), outcome, chosen, lambda _: None)
     if not (answer.citations and all(claim.supported for claim in answer.claims)):
         return Cell()
     return Cell(answer.text, answer.citations[0])

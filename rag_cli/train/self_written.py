@@ -31,7 +31,7 @@ def write_questions(view: View, models: Models, path: Path, wanted: int, seed: i
     """Adds to the file until it holds enough, in the form that `rag eval` reads."""
     path.touch()
     kept = [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n")[:-1]]
-    writer = models.reader_name if profile_of(models).reads == "answer" else models.generator_name
+    writer = models.reader_name if profile_of(models) == "small" else models.generator_name
     sentences = islice(enumerate(_sentences(view, seed), 1), kept[-1]["id"] if kept else 0, TRIES * wanted)
     with path.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(row) + "\n" for row in kept)
@@ -88,7 +88,7 @@ def _phrases(sentence: str) -> list[str]:
 
 def _question(models: Models, unit: Evidence, answer: str) -> str:
     """By the generator where it is large, and else by the reader, which asks better than a small one."""
-    if profile_of(models).reads == "answer":
+    if profile_of(models) == "small":
         return models.reader().question_for(answer, unit.in_context)
     fitted = fit(REQUEST, [[unit]], template("question"), generator := models.generator(), hint=answer)
     try:

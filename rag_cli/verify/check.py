@@ -19,8 +19,8 @@ YES_NO = re.compile(r"(yes|no)\b(?:[,.!:;]\s*|$)", re.IGNORECASE)
 ENTAILED = 0.8
 CONTRADICTED = 0.9
 """The checker's probabilities, from which on a claim is supported, or contradicted."""
-OPPOSED = 1.0
-"""The reader's log-odds against a yes or a no, past which that is contradicted."""
+PLAIN = 1.0
+"""The reader's log-odds of yes against no, past which they count where the checker only inclines the same way."""
 LONGEST_CLAIM = 2000
 """In characters. The model reads no more, together with a premise."""
 NOT_SAID = "the sources do not say this."
@@ -38,17 +38,26 @@ def check(sentence: str, evidence: Sequence[Evidence], models: Models, question:
         if is_echo and not models.reader().is_yes_no(question):
             return lacking("it only repeats the question.")
         return _check_statement(claim, evidence, models, question)
-    if reason := claim[said.end() :]:
+    reason = claim[said.end() :]
+    if reason:
         finding = _check_statement(reason, evidence, models, question)
     else:
-        sources = nearest(question, evidence, models)[:FEW]
-        is_settled = sources and models.reader().relevance(question, written(sources, evidence)) > -OPPOSED
-        finding = Finding("supported", tuple(sources[:1])) if is_settled else lacking(NOT_SAID)
-    if question and finding.verdict == "supported":
-        odds = models.reader().verdict(question, written(finding.sources, evidence))
-        if (odds if said[1].lower() == "no" else -odds) > (OPPOSED if reason else 0):
-            return Finding("contradicted", finding.sources, f"the source does not say {said[1].lower()}.")
-    return finding
+        finding = Finding("supported", tuple(nearest(question, evidence, models)[:1]))
+    if finding.verdict != "supported" or not question:
+        return finding
+    verdict = yes_or_no(question, written(finding.sources, evidence), models) if finding.sources else ""
+    if verdict and verdict.lower() != said[1].lower():
+        return Finding("contradicted", finding.sources, f"the source does not say {said[1].lower()}.")
+    return finding if reason or verdict else lacking(NOT_SAID)
+
+
+def yes_or_no(question: str, text: str, models: Models) -> str:
+    """What the text says to the question, or nothing. The checker reads a question as if it were a claim."""
+    yes, no = models.checker().entailment(text, f"{question.rstrip('? ')}.")
+    if max(yes, no) >= ENTAILED:
+        return "Yes" if yes > no else "No"
+    odds = models.reader().verdict(question, text)
+    return ("Yes" if yes > no else "No") if abs(odds) > PLAIN and (odds > 0) == (yes > no) else ""
 
 
 def _check_code(code: str, evidence: Sequence[Evidence]) -> Finding:
@@ -103,7 +112,7 @@ def _judge(claim: str, sources: Sequence[Evidence], premise: str, models: Models
         return Finding("supported", (best,))
     checker = models.checker() if language == "english" else None
     if not (checker and checker.knows(claim) and checker.knows(best.passage.text)):
-        return Finding("supported" if is_copy else "not_found", (best,), RULES_ONLY)
+        return Finding("supported" if is_copy else "not_found", tuple(sources), RULES_ONLY)
     if fault := check_wording(claim, best):
         return fault
     yes, no = checker.entailment(premise, visible(figures.claim, "markdown"))

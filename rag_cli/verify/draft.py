@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from rag_cli.models.loader import Models
 from rag_cli.records import Claim, Evidence
@@ -18,10 +19,23 @@ Finder = Callable[[str], Sequence[Evidence]]
 _PRONOUN = re.compile(r"(?:He|She|It|They|(His|Her|Its|Their))(?= )|(?:This|These)(?= (?:is|are|was|were|has|have) )")
 
 
+class Checked(NamedTuple):
+    gap: str
+    """The space before it, and whatever there claims nothing."""
+    text: str
+    finding: Finding
+
+
 def checked_claims(
-    sentences: Iterable[tuple[str, str]], find: Finder, models: Models, citations: Citations, question: str = ""
+    sentences: Iterable[tuple[str, str]], find: Finder, models: Models, citations: Citations
 ) -> Iterator[Claim]:
-    """From each sentence with the space before it. What claims nothing joins the next claim's `gap`."""
+    return (claim_of(text, finding, citations, gap) for gap, text, finding in findings(sentences, find, models))
+
+
+def findings(
+    sentences: Iterable[tuple[str, str]], find: Finder, models: Models, question: str = ""
+) -> Iterator[Checked]:
+    """From each sentence with the space before it."""
     passed = lead_in = before = ""
     for gap, sentence in _with_reasons(sentences):
         is_heading = sentence.startswith("#")
@@ -39,7 +53,7 @@ def checked_claims(
             )
         lead_in = f"{plain.strip('*:： ')}:" if is_title else lead_in
         if finding:
-            yield claim_of(plain if is_heading else sentence, finding, citations, passed + gap)
+            yield Checked(passed + gap, plain if is_heading else sentence, finding)
         passed = "" if finding else passed + gap + sentence
 
 

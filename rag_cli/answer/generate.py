@@ -1,0 +1,143 @@
+"""The passages' candidate under `full`: the generator judges whether they answer, and then writes.
+
+A model of this size is a good judge and a careless writer. So a sentence that fails the check is dropped, and where
+that is the answer itself, or the answer is a list, the source's own words take its place.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+from rag_cli.answer.candidate import CUTOFF, Candidate, Context
+from rag_cli.answer.conflict import with_disagreement
+from rag_cli.answer.decide import CUT_OFF
+from rag_cli.answer.excerpts import excerpts
+from rag_cli.answer.extent import GOES_ON, completed, rule_at, steps_at, within
+from rag_cli.answer.gather import Found, best_of
+from rag_cli.answer.prompt import Fitted, fit, laid_out, request
+from rag_cli.answer.quote import NEAR, quotation
+from rag_cli.answer.read import read
+from rag_cli.answer.short import check_short
+from rag_cli.answer.write import Draft, explain, form_for, write
+from rag_cli.models.interfaces import Message, Prompt
+from rag_cli.records import Claim, Evidence
+from rag_cli.search.question import Question
+from rag_cli.text.visible import LIST_MARKER
+from rag_cli.verify.check import RULES_ONLY
+from rag_cli.verify.cite import Citations
+from rag_cli.verify.draft import Checked, claim_of, findings
+from rag_cli.verify.premise import nearest
+from rag_cli.verify.ruling import Finding
+
+EVEN, SPREAD = 0.0, 2.0
+"""The generator's log-odds at which passages are as likely to answer as not, and by how much it overstates them."""
+UNGROUNDED = "Ungrounded: this is the model's own memory, and no document was read."
+
+
+def generated(context: Context, found: Found) -> Candidate | None:
+    models, options, question = context.models, context.options, found.question
+    if found.seems_off_subject and not options.always and _reader_confidence(context, found) < NEAR:
+        return None
+    models.warm_checker()
+    generator, asked = models.generator(), question.typed or question.text
+    form = form_for(models, "answer-short" if options.short else "answer", options)
+    groups = excerpts(context.view, found, lambda units: generator.count(laid_out(units)) <= form.budget)
+    shown = fit(asked, groups, form, generator, history=question.history)
+    odds = None if found.is_overview else generator.odds(shown.asking(request("judge", question=asked)))
+    probability = None if odds is None else _probability(odds)
+    if odds is None and models.settings.cutoff:  # That it replies at all counts as an even yes.
+        probability = max(CUTOFF, _reader_confidence(context, found))
+    closest = rule_at(found.passages[0], best_of(found.passages[0]))
+    candidate = Candidate(evidence=closest, probability=probability, doubt=found.mismatch)
+    if not (options.always or (context.reaches_cutoff(probability) and not candidate.doubt)):
+        return candidate
+    candidate.drafts.append(draft := write(asked, groups, form, models, options, history=question.history))
+    candidate = _checked(context, question, draft, shown, candidate)
+    claims = candidate.claims and with_disagreement(candidate.claims, found, candidate.citations, candidate.notes)
+    return replace(
+        candidate, claims=claims, explain=partial(explain, asked, groups, "", [draft], form, models, options)
+    )
+
+
+def _checked(context: Context, question: Question, draft: Draft, shown: Fitted, candidate: Candidate) -> Candidate:
+    """Reads the draft as far as its first claim, which settles what the answer is."""
+    always, citations = context.options.always, candidate.citations
+    rest = _findings(context, question, draft)
+    if (first := next(rest, None)) is None:
+        closest = quotation(candidate.evidence, citations) if always else ()
+        return replace(candidate, claims=closest, doubt="The model found no answer in the passages.")
+    passes = first.finding.verdict == "supported"
+    near = list(first.finding.sources if passes else ()) or nearest(first.text, draft.evidence, context.models)
+    anchor = _as_shown(near[0], draft.evidence)
+    if not context.options.short and (steps := _steps(context, question, first, anchor)):
+        kept = within(steps, context.options.budget)
+        candidate.notes.append(GOES_ON if len(kept) < len(steps) else "")
+        return replace(candidate, claims=quotation(kept, citations), evidence=kept)
+    if passes or always:
+        failure = None if passes else f"The model's answer did not pass the check: {first.finding.note}"
+        claims = _passing(chain([first], rest), draft, candidate, always=always)
+        return replace(candidate, claims=claims, evidence=[anchor], doubt=candidate.doubt or failure)
+    quote = completed(context.view, rule_at([u for u in draft.evidence if u.passage is anchor.passage], anchor))
+    asking = request("judge-quote", question=question.typed or question.text, quote=" ".join(u.text for u in quote))
+    odds = None if context.options.short else context.models.generator().odds(shown.asking(asking))
+    if odds is None or not context.reaches_cutoff(_probability(odds)):
+        return replace(
+            candidate, evidence=quote, doubt=f"The model's answer did not pass the check: {first.finding.note}"
+        )
+    return replace(candidate, claims=quotation(quote, citations), evidence=quote)
+
+
+def _findings(context: Context, question: Question, draft: Draft) -> Iterator[Checked]:
+    """The checker knows only English. In another language the generator is asked, once no rule objects."""
+    models = context.models
+    if context.options.short:
+        if text := " ".join(sentence for _, sentence in draft.sentences()):
+            yield Checked("", text, check_short(text, draft.evidence, models, question.text))
+        return
+    for gap, text, finding in findings(draft.sentences(), lambda _: draft.evidence, models, question.text):
+        if finding.note == RULES_ONLY and finding.verdict != "supported":
+            asking = request("bears-out", source=" ".join(u.in_context for u in finding.sources), sentence=text)
+            if (models.generator().odds(Prompt((Message("user", asking),))) or 0) > SPREAD:
+                yield Checked(gap, text, Finding("supported", finding.sources))
+                continue
+        yield Checked(gap, text, finding)
+
+
+def _passing(checked: Iterator[Checked], draft: Draft, candidate: Candidate, *, always: bool) -> Iterator[Claim]:
+    for gap, text, finding in checked:
+        if always or finding.verdict == "supported":
+            yield claim_of(text, finding, candidate.citations, gap)
+    candidate.notes.append(CUT_OFF if draft.is_cut_off else "")
+
+
+def _steps(context: Context, question: Question, first: Checked, anchor: Evidence) -> Sequence[Evidence]:
+    """The source's whole procedure or list, if that is what the model has begun to give."""
+    reader = context.models.reader()
+    is_listing = LIST_MARKER.match(first.text) or first.text.startswith("```")
+    has_items = sum(unit.block.kind == "item" for unit in first.finding.sources) > 1
+    is_wanted = is_listing or has_items or (reader.knows(question.text) and reader.wants_steps(question.text))
+    return steps_at(context.view, anchor) if is_wanted else ()
+
+
+def _as_shown(unit: Evidence, evidence: Sequence[Evidence]) -> Evidence:
+    """The check works on copies, with other scores and fewer columns."""
+    return next((own for own in evidence if own.passage is unit.passage and own.span == unit.span), evidence[0])
+
+
+def _probability(odds: float) -> float:
+    return (1 + math.tanh((odds - EVEN) / SPREAD / 2)) / 2
+
+
+def _reader_confidence(context: Context, found: Found) -> float:
+    return read(context.view, found, context.models, context.options).confidence or 0.0
+
+
+def from_memory(context: Context, question: Question) -> Candidate:
+    options = context.options
+    form = form_for(context.models, "memory-short" if options.short else "memory", options)
+    draft = write(question.text, [], form, context.models, options)
+    _, sentence = next(draft.sentences(), ("", ""))
+    claims, notes = [Claim(sentence, (), "not_found")], [UNGROUNDED, CUT_OFF if draft.is_cut_off else ""]
+    return Candidate(claims, Citations(), notes=notes, drafts=[draft], explain=lambda text: ((), draft.spelling(text)))
