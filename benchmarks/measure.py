@@ -47,4 +47,4 @@ def measure(*command, stdin="", **options):
 def spread(values, digits=2):
     """The median, with the least and the greatest."""
     low, middle, high = min(values), statistics.median(values), max(values)
-    return f"{middle:.{digits}f}" + f" ({low:.{digits}f}–{high:.{digits}f})" * (len(values) > 1)
+    return f"{middle:.{digits}f}" + (f" ({low:.{digits}f}–{high:.{digits}f})" if len(values) > 1 else "")

@@ -60,7 +60,7 @@ class Race:
         if verb == "index":
             shutil.rmtree(folder, ignore_errors=True)
         variables["HF_HUB_OFFLINE"] = str(int(verb != "index"))  # Else the peers would ask the hub for updates.
-        flags = ["--always"] * (own == "rag" and verb == "ask")  # To decline would be quicker than to answer.
+        flags = ["--always"] if own == "rag" and verb == "ask" else []  # To decline would be quicker than to answer.
         flags += ["--model", model, *FULL] if own == "rag" and model else []
         return measure(*self.tools[own], verb, argument, *flags, stdin=stdin, cwd=self.work, env=os.environ | variables)
 

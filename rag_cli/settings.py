@@ -244,7 +244,7 @@ def require_number(name: str, value: Any, least: float) -> None:
     """Where `least` is an int, the value must be whole too. None passes."""
     kind: type[Any] = Integral if isinstance(least, int) else Real
     if value is not None and not isinstance(value, kind):
-        raise RagError(f"{name} is {value!r}; it must be a {'whole ' * (kind is Integral)}number.")
+        raise RagError(f"{name} is {value!r}; it must be a {'whole ' if kind is Integral else ''}number.")
     if value is not None and not value >= least:
         raise RagError(f"{name} is {value}; it must be {least:g} or more.")
 

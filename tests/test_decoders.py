@@ -76,7 +76,7 @@ class Tiny:
 
 def turning(layer):
     """The early logits of nine layers, which change in just one."""
-    return np.array([[0, 5 * (layer is not None and n >= layer)] for n in range(9)], np.float32)
+    return np.array([[0, 5 if layer is not None and n >= layer else 0] for n in range(9)], np.float32)
 
 
 def p_sequence(model, z, y):
@@ -123,7 +123,7 @@ def test_rag_sequence_is_a_sum_of_products(seed, beams, fast):
     proposed = [REPLIES if beams > 1 else [greedy(model, z)] for z in range(3)]
 
     def terms(y):
-        return np.array([PRIOR[z] * p_sequence(model, z, y) * (y in proposed[z] or not fast) for z in range(3)])
+        return np.array([PRIOR[z] * p_sequence(model, z, y) if y in proposed[z] or not fast else 0 for z in range(3)])
 
     choices = list(rag_sequence(model, np.log(PRIOR), Sampling(LENGTH), beams, fast=fast))
     best = max(itertools.chain(*proposed), key=lambda y: terms(y).sum())

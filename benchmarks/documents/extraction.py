@@ -102,10 +102,11 @@ def document(kind, rng):
     for name, (_, heading, choices, wordings, misses) in rng.sample(list(KINDS[kind].items()), 3):
         value, other = rng.sample(choices, 2)
         values[name] = None if rng.random() < ABSENT else value
-        said = [rng.choice(misses).format(other), *[rng.choice(wordings).format(value)] * bool(values[name])]
+        miss, hit = rng.choice(misses).format(other), rng.choice(wordings).format(value)
+        said = [miss, hit] if values[name] else [miss]
         rng.shuffle(said)
-        parts += [*[f"## {heading}"] * has_headings, *said]
-    return "\n\n".join([*parts, *["## General"] * has_headings, " ".join(rng.sample(FILLER, 3))]), values
+        parts += [f"## {heading}", *said] if has_headings else said
+    return "\n\n".join([*parts, *(["## General"] if has_headings else []), " ".join(rng.sample(FILLER, 3))]), values
 
 
 def main():

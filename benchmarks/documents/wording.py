@@ -85,7 +85,7 @@ def draw(pattern, macros, phrases, rng):
     pattern = re.sub(r"<subject ", lambda opening: opening[0] + rng.choice(["", "", "", "the ", "the ", "a "]), pattern)
     text, spans = "", []
     for role, inside, plain in re.findall(r"<(\w+) ([^<>]*)>|([^<>]+)", " ".join(pattern.split())):
-        spans += [(role, len(text), len(text) + len(inside))] * bool(role)
+        spans += [(role, len(text), len(text) + len(inside))] if role else []
         text += inside or plain
     return text, spans
 

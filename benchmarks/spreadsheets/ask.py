@@ -32,7 +32,8 @@ def outcome(result, wanted):
         return "computed" if result["computed"] else "read"
     values = result["answer"].split("; " if "; " in result["answer"] else ", ")
     right = is_right(values if len(wanted) > 1 else [result["answer"]], wanted) and len(values) <= len(wanted) + 1
-    return ("right" if right else "wrong") + ", unsupported" * (not all(c["supported"] for c in result["claims"]))
+    mark = "" if all(claim["supported"] for claim in result["claims"]) else ", unsupported"
+    return ("right" if right else "wrong") + mark
 
 
 def main(name, work, *options):

@@ -91,7 +91,7 @@ def bank(folder, rng):
         shops, low, high = SHOPS[kind]
         rows.append(Row(on=day(rng), shop=rng.choice(shops), kind=kind, out=round(rng.uniform(low, high), 2)))
     rows.sort(key=lambda r: r.on)
-    cells = [(f"{r.on:%d/%m/%Y}", r.shop, r.kind, f"{'-' * (r.out > 0)}£{abs(r.out):,.2f}") for r in rows]
+    cells = [(f"{r.on:%d/%m/%Y}", r.shop, r.kind, f"{'-' if r.out > 0 else ''}£{abs(r.out):,.2f}") for r in rows]
     save(folder / "bank-export.csv", ("Date", "Description", "Category", "Amount"), cells)
     spent = [r for r in rows if r.out > 0]
     food = [r for r in rows if r.kind == "Groceries"]

@@ -136,7 +136,7 @@ class Pool:
             return fitted
 
         def fit(without):
-            weight = np.array([WEIGHT[e.set] * (e.fold != without) for e in marks])
+            weight = np.array([WEIGHT[e.set] if e.fold != without else 0 for e in marks])
             first = fit_within(SPREAD * (tables > 1), weight, np.zeros(len(prior)))
             spread = SPREAD * (4 * abs(first)) ** 0.3  # Those that have begun to matter may grow.
             spread[np.argsort(-abs(first))[KEPT:]] = 0
@@ -209,7 +209,7 @@ def fit_trust(examples, choices, routes, log):
     groups = defaultdict(set)  # The kinds of table for which a right plan has done without each word.
     for example, choice in compress(zip(examples, choices, strict=True), labels):
         for word in choice.left_over.values():
-            groups[f"word|{word.text}"].update([(example.set, example.group)] * word.text.isalpha())
+            groups[f"word|{word.text}"].update([(example.set, example.group)] if word.text.isalpha() else [])
 
     def known(without):
         return {word for word, own in groups.items() if sum(map(KNOWN.get, (name for name, _ in own - {without}))) >= 1}

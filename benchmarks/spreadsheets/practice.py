@@ -303,7 +303,7 @@ def top_group(q):
                 f"what's the {often} {q.pick('common|frequent|popular')} {word}{q.after}",
                 f"{which} {q.pick('comes up|appears|do I use|do we pick')} {often} often{q.after}",
             ]
-            forms += [f"{which} is the {'biggest' if q.high else 'smallest'}{q.after}"] * ("big" in column)
+            forms += [f"{which} is the {'biggest' if q.high else 'smallest'}{q.after}"] if "big" in column else []
         return q.rng.choice(forms), q.best({name: len(rows) for name, rows in groups.items()})
     said, most = q.pick(measure["says"]), q.pick(HIGH if q.high else LOW)
     if "level" in measure or q.rng.random() < 0.12:
@@ -368,7 +368,7 @@ def compare(q):
         (f"difference between {said} {on} {a} and {b}", abs(x - y)),
         (f"{more} {on} {a} than {q.pick(on + ' |')}{b}|{more} {on} {a} compared to {b}", x - y),
         (f"ratio of {a} to {b} {said}|what's the ratio of {said} {on} {a} to {b}", x / y),
-        (f"which had more {said}, {a} or {b}|was {said} higher {on} {a} or {b}", [winner] * (x != y)),
+        (f"which had more {said}, {a} or {b}|was {said} higher {on} {a} or {b}", [winner] if x != y else []),
     ]  # fmt: skip
     if word == "month":
         forms += [

@@ -26,7 +26,7 @@ def export(path, size):
     for kind in rng.choices(list(everyday.SHOPS), k=size):
         day, pence = everyday.day(rng), rng.randrange(100, 20_000)
         rows.append((day, rng.choice(everyday.SHOPS[kind][0]), kind, f"£{pence / 100:.2f}"))
-        wanted += pence * (kind == "Groceries" and day.month == 3)
+        wanted += pence if kind == "Groceries" and day.month == 3 else 0
     everyday.save(path, ("Date", "Description", "Category", "Amount"), rows)
     return f"£{wanted / 100:,.2f}".removesuffix(".00")
 

@@ -45,7 +45,7 @@ class Sheet:
     def one(self, kind, having="name"):
         if not (columns := self.of(kind, having)):
             raise UnsuitedError
-        return self.rng.choices(columns, [1 + 2 * ("total" in column) for column in columns])[0]
+        return self.rng.choices(columns, [3 if "total" in column else 1 for column in columns])[0]
 
     def values(self, column, size):
         rng = self.rng
@@ -58,7 +58,10 @@ class Sheet:
         if column["type"] == "flag":
             return rng.choices(["Yes", "No"], [2, 1], k=size)
         if column["type"] == "date":
-            days = [date(2025, 1, 1) + timedelta(n + 200 * ("ahead" in column)) for n in rng.sample(range(365), size)]
+            days = [
+                date(2025, 1, 1) + timedelta(n + (200 if "ahead" in column else 0))
+                for n in rng.sample(range(365), size)
+            ]
             return sorted(days, reverse=rng.random() < 0.3) if column in self.columns[:2] else days
         figures = [float(round(rng.uniform(*column["range"]), 0 if "whole" in column else 2)) for _ in range(size)]
         if "none" in column:
@@ -76,7 +79,8 @@ class Sheet:
 
         def cell(column, value):
             if isinstance(value, float):
-                return f"{'-' * (value < 0)}{sign * ('money' in column)}{abs(value):.{0 if 'whole' in column else 2}f}"
+                start = ("-" if value < 0 else "") + (sign if "money" in column else "")
+                return f"{start}{abs(value):.{0 if 'whole' in column else 2}f}"
             return value.strftime(form) if isinstance(value, date) else value
 
         with path.open("w", newline="", encoding="utf-8") as file:

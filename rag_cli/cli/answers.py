@@ -65,7 +65,7 @@ class AnswerPrinter:
         from rich.text import Text
 
         quote = safe(" ".join(found.quote.split()))
-        quote = quote[:PREVIEW] + "…" * (len(quote) > PREVIEW)
+        quote = quote[:PREVIEW] + ("…" if len(quote) > PREVIEW else "")
         text = Text(f"Reading {place(found.passage, found.lines, self._name)}\n{quote}", "dim")
         self._clear()
         self._preview = Live(text, console=console(sys.stderr), auto_refresh=False, transient=True)
@@ -113,7 +113,7 @@ class AnswerPrinter:
             say(markdown_of(answer, self._name, sources=self._sources, heading=heading))
         elif not self._silent:
             self._print_rest(answer)
-        warn([c.passage for c in (*answer.citations, answer.closest) if c], answer.pending * pending)
+        warn([c.passage for c in (*answer.citations, answer.closest) if c], answer.pending if pending else 0)
 
     def _print_rest(self, answer: Answer) -> None:
         if answer.declined:

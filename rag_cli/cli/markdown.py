@@ -22,7 +22,7 @@ def markdown_of(answer: Answer, name: Namer, *, sources: bool = True, heading: s
     for claim in answer.claims:
         marks = marks_of(claim, sources=sources)
         gap = "\n" if text.endswith("```") and "\n" not in claim.gap else _escaped(claim.gap)
-        gap += "\n" * (claim.text.startswith("```") and not gap.endswith("\n"))
+        gap += "\n" if claim.text.startswith("```") and not gap.endswith("\n") else ""
         text += gap + _prose(claim.text) + (marks and ("\n" if claim.text.endswith("```") else " ") + marks)
     parts += [text.strip(), *map(_prose, remarks_on(answer))]
     if sources and answer.citations:
@@ -40,7 +40,7 @@ def _source(citation: Citation, name: Namer) -> str:
     indent, header = " " * len(f"{citation.n}. "), chunk.table_header
     quoted = f"{header}\n{citation.quote}" if header and not citation.quote.startswith(header) else citation.quote
     lines = (f"{indent}> {line}".rstrip() for line in _escaped(quoted).splitlines())
-    return "\n".join([head + " (stale)" * passage.stale, *lines])
+    return "\n".join([head + (" (stale)" if passage.stale else ""), *lines])
 
 
 def _prose(text: str) -> str:

@@ -30,7 +30,7 @@ def place(passage: Passage, lines: tuple[int, int] | None = None, name: Namer = 
         return f"{text}:{span(*lines)}"
     if chunk.page:
         return f"{text}, {'slide' if passage.path.suffix.lower().startswith('.pp') else 'page'} {chunk.page}"
-    return f"{text}, row{'s' * (chunk.rows[0] != chunk.rows[1])} {span(*chunk.rows)}" if chunk.rows else text
+    return f"{text}, row{'s' if chunk.rows[0] != chunk.rows[1] else ''} {span(*chunk.rows)}" if chunk.rows else text
 
 
 def marks_of(claim: Claim, *, sources: bool = True) -> str:
@@ -77,7 +77,7 @@ def print_passages(passages: Sequence[Passage], *, query: str = "") -> None:
 
 def _print_passage(mark: str, passage: Passage, where: str, body: str, strong: list[tuple[int, int]]) -> None:
     section = safe(" > ".join(passage.chunk.section))
-    section, stale = f"  {section}" if section else "", "  (stale)" * passage.stale
+    section, stale = f"  {section}" if section else "", "  (stale)" if passage.stale else ""
     if not sys.stdout.isatty():
         say(f"{mark} {where}{section}{stale}")
         say("\n".join(" " * INDENT + line if line else "" for line in body.split("\n")))

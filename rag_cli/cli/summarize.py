@@ -50,7 +50,7 @@ def summarize(
         chosen = [document.path for document in opened.documents(within=within, **filters) if document.path in named]
         for path in chosen:
             if len(chosen) > 1 and not (as_json or markdown):
-                say("\n" * (path != chosen[0]) + f"==> {name(path)} <==".replace("\n", "\\n"))
+                say(("\n" if path != chosen[0] else "") + f"==> {name(path)} <==".replace("\n", "\\n"))
             printer = AnswerPrinter(name, sources=not no_sources, silent=as_json, brief=True, markdown=markdown)
             [summary] = opened.summarize(path, words=words, about=about, on_claim=printer.claim)
             remember_sources(summary, opened, index)

@@ -123,7 +123,7 @@ def _rank(placed: _Placed, unit: str, number: str) -> int:
     is_heading = block.kind == "heading"
     if label["unit"]:
         own = label["unit"].lower().replace("§", "section")
-        return (4 + is_heading) * (own == unit) or int({own, unit} <= {"clause", "section", "article"})
+        return 4 + is_heading if own == unit else int({own, unit} <= {"clause", "section", "article"})
     if unit in _ONLY_BY_NAME or (block.kind == "row" and "." not in number):
         return 0
     is_title = block.kind == "text" and len(block.text.split()) <= TITLE_WORDS

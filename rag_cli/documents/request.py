@@ -134,10 +134,10 @@ class _Narrowing:
             name = " ".join(wording.text[slice(*token.span)] for role, token in wording.roles if role in roles)
             if found := documents_called(self._view, name, self._documents, exact=exact):
                 self.focus, self.is_named = Focus(found, labels=(f"“{name}”",)), True
-                self.subject *= "subject" not in roles
+                self.subject = "" if "subject" in roles else self.subject
                 return
         if wording.span("kind") and not self._is_lookup and wording.intent != "list":
-            self._to_openings(wording.words("name") or wording.words("section") * (not self._section))
+            self._to_openings(wording.words("name") or ("" if self._section else wording.words("section")))
 
     def _to_openings(self, name: str) -> None:
         """ "The Hinglish paper" may be 2104.0891.pdf."""

@@ -132,7 +132,7 @@ def _weights(held: Mapping[Evidence, list[str]], language: str, topic: str) -> d
         burst = max(0.0, math.log2(by_chance / spread[term]))
         # In most languages the short words are the empty ones.
         weight = math.log(1 + count) * (even + burst) * (min(len(term), 6) / 6 if term.isascii() else 1) ** 2
-        weights[term] = weight + IN_HEADING * (term in headed) + IN_TOPIC * (term in wanted)
+        weights[term] = weight + (IN_HEADING if term in headed else 0) + (IN_TOPIC if term in wanted else 0)
     return weights
 
 

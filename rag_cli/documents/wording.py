@@ -86,9 +86,9 @@ def tokens_of(text: str, references: Sequence[Reference], vocabulary: Mapping[st
     for match in WORD.finditer(text):
         if not any(start < match.end() and match.start() < end for _, (start, end), *_ in references):
             word = match[0].lower().replace("’", "'")
-            stem, end = word.removesuffix("'s"), match.end() - 2 * word.endswith("'s")
+            stem, end = word.removesuffix("'s"), match.end() - (2 if word.endswith("'s") else 0)
             tokens.append(Token(vocabulary.get(stem, "N" if stem.isdigit() else "X"), (match.start(), end)))
-            tokens += [Token("'s", (end, match.end()))] * (stem != word)
+            tokens += [Token("'s", (end, match.end()))] if stem != word else []
     merged: list[Token] = []
     for token in sorted(tokens, key=lambda token: token.span):
         runs_on = merged and token.word == merged[-1].word == "X" and text[merged[-1].span[1]] != ","

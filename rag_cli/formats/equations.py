@@ -57,6 +57,6 @@ def _in_a_row(children: list[Element], parts: list[str]) -> str:
         is_structure = child.tag in _PATTERNS
         touches = (text[-1:].isalnum() or text[-1:] == ")") and (part[:1].isalnum() or part[:1] == "(")
         is_apart = after_structure or child.tag in ("f", "mfrac") or (is_structure and part[:1].isdigit())
-        text += " " * (touches and is_apart) + part
+        text += (" " if touches and is_apart else "") + part
         after_structure = is_structure
     return text

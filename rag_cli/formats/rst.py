@@ -82,7 +82,7 @@ class _Document:
         blocks = [self._block(start, end, kind)]
         last = self.lines[end - 1]
         if last.rstrip().endswith("::") and not last.lstrip().startswith(".. "):
-            stop = self._indented_end(end, _indent(last) + 2 * (listed and end == start + 1))
+            stop = self._indented_end(end, _indent(last) + (2 if listed and end == start + 1 else 0))
             begin = next((n for n in range(end, stop) if self.lines[n].strip()), None)
             blocks += [] if begin is None else [self._block(begin, stop, "code")]
         return blocks

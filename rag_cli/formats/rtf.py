@@ -102,7 +102,7 @@ class _Marker:
         self._defined += word == "cellx"
         self._filled = 0 if word == "row" else self._filled + (word == "cell")
         # A list's numbers are in groups that the library drops unless their names are taken away.
-        return "{}" + _AS_ABOVE * as_above + _MARKS.get(word, "")
+        return "{}" + (_AS_ABOVE if as_above else "") + _MARKS.get(word, "")
 
 
 def _as_shown(stretch: re.Match[str]) -> str:
@@ -132,7 +132,7 @@ def _carry_table(lines: list[str]) -> list[str]:
     """A cell's later paragraphs need not say again that they are in a table."""
     inside = False
     for n, line in enumerate(lines):
-        lines[n] = _IN_TABLE * inside + line
+        lines[n] = _IN_TABLE + line if inside else line
         inside = _in_table(lines[n]) and _ROW not in line
     return lines
 

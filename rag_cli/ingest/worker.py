@@ -32,7 +32,7 @@ def work(job: Job, beat: Callable[[], None]) -> Outcome:
             stat = os.fstat(file.fileno())  # Before the read, so an edit during it is seen next time.
             # Where the clock ticks in whole seconds, a fresh file could change again unseen.
             racy = stat.st_mtime_ns % 10**9 == 0 and abs(time.time() - stat.st_mtime) < 3
-            stamp = signature(stat) + "?" * racy
+            stamp = signature(stat) + ("?" if racy else "")
             formats.screen(job.path.name, file.read(formats.HEAD_BYTES), stat.st_size)
             file.seek(0)
             data = file.read()

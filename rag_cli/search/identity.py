@@ -86,9 +86,10 @@ def _period_fits(view: View, question: Question, documents: list[Document]) -> d
         name = name_of(document)
         own = years_in(name)
         if years and own:
-            fit = 1.0 if years[-1] in own else EARLIER_YEAR * any(year <= own[-1] <= year + 2 for year in years)
+            is_soon_after = any(year <= own[-1] <= year + 2 for year in years)
+            fit = 1.0 if years[-1] in own else EARLIER_YEAR if is_soon_after else 0.0
         else:
-            fit = BY_OPENING * (document.id in opened)
+            fit = BY_OPENING if document.id in opened else 0.0
         # A quarter's document is the better one only for a question about that quarter.
         own_parts = parts_of_year(name)
         fits[document.id] = fit + (0.5 if own_parts & parts else -0.25 if own_parts else 0.0)

@@ -106,7 +106,7 @@ def _suggestion(kind: str, value: str, holders: Mapping[str, set[int]]) -> str:
     common = sorted(holders, key=lambda label: (-len(holders[label]), label))
     if not common:
         return f"None has any {kind}."
-    return f"The {'commonest ' * (len(common) > SUGGESTED)}{kind}s are: {'; '.join(common[:SUGGESTED])}."
+    return f"The {'commonest ' if len(common) > SUGGESTED else ''}{kind}s are: {'; '.join(common[:SUGGESTED])}."
 
 
 def _is_type(wanted: str, extension: str) -> bool:

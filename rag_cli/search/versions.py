@@ -129,14 +129,15 @@ def _newest_first(documents: Iterable[Document]) -> list[Document]:
 
 def _in_order(documents: Sequence[Document], *, by_time: bool) -> list[list[Document]]:
     """Oldest first, by the first thing that tells them apart. The file's own time is the last resort."""
-    stated = min(len(d.properties.date) * (d.properties.date_source != "file") for d in documents)
+    stated = min(len(d.properties.date) if d.properties.date_source != "file" else 0 for d in documents)
     have_years = all(years_in(_plain(document)) for document in documents)  # Which may be a folder's.
 
     def age(document: Document) -> tuple[object, ...]:
         name, day = _plain(document), document.properties.date
         number = [int(part) for part in "".join(_NUMBER.findall(name)[-1:]).split()]
         stage = sum(_STAGES.get(word, 0) for word in name.split())
-        return years_in(name)[-1:] * have_years, day[:stated], number, stage, day * (by_time and not stated)
+        year = years_in(name)[-1:] if have_years else []
+        return year, day[:stated], number, stage, day if by_time and not stated else ""
 
     return [list(same) for _, same in groupby(sorted(documents, key=age), key=age)]
 

@@ -184,7 +184,7 @@ class VectorTable:
             db.execute("SET LOCAL enable_seqscan = on")
         where = "" if ids is None else "WHERE id = ANY(%(ids)s::bigint[])"
         # <#> is the negative inner product. Adding 0 keeps the planner from using the graph.
-        order = f"(embedding <#> %(query)b){' + 0' * exact}"
+        order = f"(embedding <#> %(query)b){' + 0' if exact else ''}"
         values = {"ids": _array(ids or ()), "query": HalfVector(query), "count": count}
         statement = self.sql(f"SELECT id FROM {{table}} {where} ORDER BY {order} LIMIT %(count)s")
         return [id_ for (id_,) in db.execute(statement, values)]

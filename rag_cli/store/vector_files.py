@@ -97,7 +97,7 @@ def compact(folder: Path, catalog: Catalog, *, thorough: bool = False, lazily: b
     if base:
         recent = last - base.last
         changes = recent + abs(base.vectors + recent - count)
-        tolerated = max(MAX_UNFOLDED, count // 4) if lazily else MAX_UNFOLDED * (count > ALWAYS_FOLDED)
+        tolerated = max(MAX_UNFOLDED, count // 4) if lazily else (MAX_UNFOLDED if count > ALWAYS_FOLDED else 0)
         if changes <= (0 if thorough else tolerated):
             sweep(folder, keep=base.path)
             return False

@@ -116,7 +116,7 @@ def _trust(choice: Choice, route: float) -> float:
     if not choice.result.values:
         return 0.0
     is_plain = choice.share >= AGREED and not choice.left_over and choice.result.count == 1
-    return max(probability(trust_features(choice, route, trust), trust), TRUSTED * is_plain)
+    return max(probability(trust_features(choice, route, trust), trust), TRUSTED if is_plain else 0)
 
 
 def _is_from_text(choice: Choice) -> bool:
@@ -145,7 +145,7 @@ def _doubt(choice: Choice) -> str:
     table = choice.source.forms[0]
     if not choice.result.values:
         conditions = " and ".join(condition.text for condition in choice.candidate.plan.all_conditions)
-        return f"Found nothing in {table.source} to work it out from{' where ' * bool(conditions)}{conditions}."
+        return f"Found nothing in {table.source} to work it out from{' where ' if conditions else ''}{conditions}."
     if lost:
         columns = ", ".join(column.name for column in table.columns[:12])
         return f"Could not place “{'”, “'.join(lost)}” in {table.source}, whose columns are {columns}."

@@ -67,7 +67,7 @@ def choose(source: Source, own: Sequence[Planner], candidates: Sequence[Candidat
 def _plain(value: str) -> str:
     """A cell's "-86.5" and a sum's "£86.50" are one answer."""
     number = read_number(value)
-    return f"{abs(number.value)}{'%' * (number.unit == '%')}" if number else value
+    return f"{abs(number.value)}{'%' if number.unit == '%' else ''}" if number else value
 
 
 def _name_and_figure(*plans: Plan) -> bool:
@@ -87,7 +87,8 @@ def trust_features(choice: Choice, route: float, known: Container[str]) -> list[
     features += [f"share>{n}" for n in range(steps(choice.share, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96))]
     features += [f"rival>{n}" for n in range(steps(choice.rival_share / choice.share, 0.1, 0.3, 0.6))]
     features += [f"route>{n}" for n in range(steps(route, 0.3, 0.5, 0.7, 0.9, 0.97))]
-    features += [f"opens:{links.at(0)}", f"conditions:{len(plan.all_conditions)}", *["zero"] * (values == ["0"])]
+    features += [f"opens:{links.at(0)}", f"conditions:{len(plan.all_conditions)}"]
+    features += ["zero"] if values == ["0"] else []
     features += [f"{shape}|{choice.planner.asks_for}", f"{shape}|rows:{min(choice.result.count, 2)}"]
     features += [f"{links.opening}?|shows {trait}" for trait in (plan.show.traits if plan.show else ["nothing"])]
     if plan.aggregate == "count":  # It may be a quantity that is wanted.
@@ -97,7 +98,7 @@ def trust_features(choice: Choice, route: float, known: Container[str]) -> list[
         if term:
             facts = links.mentions[term].features
             features += [f"{role}|{fact}" for fact in facts if fact.startswith(("named", "means:", "means most"))]
-            features += [f"{role}|long"] * ("long" in term.traits)
+            features += [f"{role}|long"] if "long" in term.traits else []
     for condition in plan.all_conditions:
         features.append(f"condition|{condition.kind}")
         telling = ("|share:", "|misspelt", "|several", "|outdone", "|rivals:", "|long", "figure|distance")
@@ -116,7 +117,7 @@ def word_features(choice: Choice, position: int, known: Container[str]) -> list[
     word = links.words[position]
     if position in links.in_title:
         return ["left|title"]
-    features = [f"word|{word.text}"] * (f"word|{word.text}" in known)
+    features = [f"word|{word.text}"] if f"word|{word.text}" in known else []
     support = [
         f"left|supports>{n}" for n in range(steps(choice.planner.support(position, choice.candidate), 0.3, 1, 2, 4))
     ]
@@ -133,8 +134,9 @@ def word_features(choice: Choice, position: int, known: Container[str]) -> list[
     kind = "known" if features else "unknown"
     facts = ["", f"after:{links.at(position - 1)}", f"before:{links.at(position + 1)}", f"shape:{plan.aggregate}"]
     facts += [f"before a linked word:{position + 1 in choice.candidate.words | links.in_title}"]
-    facts += ["verb"] * word.text.endswith("ed") + ["capital"] * word.capital + ["plural"] * word.text.endswith("s")
-    facts += [f"asked for:{plan.aggregate == 'count'} {bool(plan.all_conditions)}"] * (position == links.focus)
+    marks = {"verb": word.text.endswith("ed"), "capital": word.capital, "plural": word.text.endswith("s")}
+    facts += [mark for mark, holds in marks.items() if holds]
+    facts += [f"asked for:{plan.aggregate == 'count'} {bool(plan.all_conditions)}"] if position == links.focus else []
     if links.closeness:
         closeness, columns = links.closeness[position], links.table.columns
         used = max(closeness[place] for place in [*map(columns.index, plan.columns), -1])
@@ -142,7 +144,8 @@ def word_features(choice: Choice, position: int, known: Container[str]) -> list[
         values = zip(links.categories, closeness[len(columns) : -1], strict=True)
         like = max((near for (column, _), near in values if column not in plan.columns), default=0.0)
         facts += [f"like a value>{n}" for n in range(steps(like - used, 0, 0.1, 0.2))]
-    facts += ["superlative"] * word.text.endswith("est") + [f"narrowed:{bool(plan.all_conditions)} {bool(plan.show)}"]
+    facts += ["superlative"] if word.text.endswith("est") else []
+    facts += [f"narrowed:{bool(plan.all_conditions)} {bool(plan.show)}"]
     # A table from a page is asked about in the page's words. One's own records are asked about in their own.
     is_own = not {"i", "we", "my", "our", "me", "us"}.isdisjoint(other.text for other in links.words)
     return [*features, *support, *(f"{side}|{fact}" for side in (kind, f"{kind} own:{is_own}") for fact in facts)]

@@ -62,13 +62,14 @@ def typed_column(name: str, cells: Sequence[str], table_mark: str | None) -> tup
         count, named = sum(counts[cell] for cell in unread), ", ".join(f"“{cell[:40]}”" for cell in unread[:5])
         column.notes.append(
             f"{count:,} of the cells in {name} could not be read like its other {column.kind}s, "
-            f"and {'was' if count == 1 else 'were'} left out: {named}{', …' * (len(unread) > 5)}."
+            f"and {'was' if count == 1 else 'were'} left out: {named}{', …' if len(unread) > 5 else ''}."
         )
     if column.kind != "text" and 0 < (empty := len(cells) - counts.total()) < SPARSE * len(cells):
         column.notes.append(f"{empty:,} of the cells in {name} {'is' if empty == 1 else 'are'} empty.")
     values = [read.get(cell) for cell in cells]
     column.traits += [column.kind, "unique" if len(counts) > 0.9 * counts.total() else "repeats"]
-    column.traits += ["gaps"] * (counts.total() < 0.95 * len(cells)) + ["constant"] * (len(counts) < 2)
+    column.traits += ["gaps"] if counts.total() < 0.95 * len(cells) else []
+    column.traits += ["constant"] if len(counts) < 2 else []
     return column, values
 
 
@@ -84,7 +85,7 @@ def _as_dates(column: Column, counts: Counter[str]) -> Mapping[str, Value]:
         return {}
     dates = {cell: date for cell in counts if (date := read_date(cell, day_first=day_first))}
     column.kind, column.values = "date", sorted({date[:7] for date in dates.values()})
-    column.traits += _order(list(dates.values())) + ["month first"] * (not day_first)
+    column.traits += _order(list(dates.values())) + ([] if day_first else ["month first"])
     if proven is None:
         column.notes.append(
             f"The dates in {column.name} could be day first or month first. "

@@ -111,22 +111,22 @@ def _compared(
     shape = "year" if shape == "plain" and len(word.text) == 4 and 1800 < value < 2100 else shape
     shape = "code" if links.question[: word.start][-1:].isalpha() else shape
     facts = [
-        *["multiple dropped"] * (len(words) == 2 and operator != "between" and abs(value) == word.number),
-        *["header too"] * (word.stem in links.header_stems),
+        *(["multiple dropped"] if len(words) == 2 and operator != "between" and abs(value) == word.number else []),
+        *(["header too"] if word.stem in links.header_stems else []),
         f"distance:{steps(distance, 1, 2, 4, 50)}",
         f"in range:{column.low <= (-value if sign else value) <= column.high}",
         f"{operator} {shape}",
         *(f"{shape} {trait}" for trait in column.traits),
         *(feature for feature in mention.features if feature.startswith("means:")),
-        *["outgoing"] * bool(sign),
-        *["title too"] * (words <= links.in_title),
+        *(["outgoing"] if sign else []),
+        *(["title too"] if words <= links.in_title else []),
     ]
     features = [*(f"figure|{fact}" for fact in facts), *cues(links, operator, words)]
     features += [f"negative|{word.stem}" for word in links.words if sign]
-    sql = f"{sign}{column.sql} {test[0]}" + f" AND {column.sql} < 0" * bool(sign)
-    text = f"{column.name} is {'negative and its size is ' * bool(sign)}{test[1]}"
+    sql = f"{sign}{column.sql} {test[0]}" + (f" AND {column.sql} < 0" if sign else "")
+    text = f"{column.name} is {'negative and its size is ' if sign else ''}{test[1]}"
     own = words | {n for n in mention.words if distance < 5}
-    kind, when = "is" if operator == "=" else "compares", f"{value:04.0f}" * ("year" in column.traits)
+    kind, when = "is" if operator == "=" else "compares", f"{value:04.0f}" if "year" in column.traits else ""
     return Condition(sql, text, column, own, tuple(features), kind, when=when, outgoing=bool(sign))
 
 
@@ -174,7 +174,8 @@ def _dated(links: Links, column: Column, operator: str, sql: str, period: NamedP
     first = column is next(other for other in links.table.columns if other.kind == "date")
     has_years = not column.values[-1].startswith(NO_YEAR)
     facts = ["", f"first column:{first}", *(f for f in mention.features if f.startswith(("named", "means:")))]
-    facts += ["title too"] * (period.words <= links.in_title) + ["no years"] * (period.has_year and not has_years)
+    facts += ["title too"] if period.words <= links.in_title else []
+    facts += ["no years"] if period.has_year and not has_years else []
     features = (*(f"period|{fact}" for fact in facts), *cues(links, operator, period.words))
     phrase = "on" if operator == "=" and period.first == period.last else _IN_TIME.get(operator, "from")
     text, kind = f"{column.name} is {phrase} {period.text}", "is" if operator == "=" else "compares"

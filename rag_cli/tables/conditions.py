@@ -137,7 +137,7 @@ def _joined(links: Links, sides: list[Condition]) -> Iterator[Condition]:
     end, start = max(a.words - b.words), min(b.words - a.words)
     between = links.at(end + 1) if start > end + 1 else links.question[links.words[end].end : links.words[start].start]
     joints = ["", f"by:{between.strip()}", f"apart:{steps(start - end, 2, 5)}", f"after:{links.at(min(a.words) - 1)}"]
-    alike = [f"or|alike:{_without_times(a.text) == _without_times(b.text)}"] * bool(a.when and b.when)
+    alike = [f"or|alike:{_without_times(a.text) == _without_times(b.text)}"] if a.when and b.when else []
     pair = _either(sides, [*(f"or|{joint}" for joint in joints), *alike])
     yield pair
     if a.when and b.when and a.column.kind == "text":

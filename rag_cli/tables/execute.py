@@ -18,7 +18,7 @@ CITED = 20
 
 def listed(values: Sequence[str]) -> str:
     joint = "; " if any("," in value for value in values) else ", "
-    return joint.join(values[:LISTED]) + f"{joint}and more" * (len(values) > LISTED)
+    return joint.join(values[:LISTED]) + (f"{joint}and more" if len(values) > LISTED else "")
 
 
 def units_of(table: Table, columns: Sequence[Column], rowids: Sequence[int]) -> list[Number]:
@@ -61,7 +61,7 @@ class Result:
         if not isinstance(value := self._output[0][0], int | float):
             return []
         if plan.operation in ("change", "share", "ratio"):
-            return [write_number(value, [Number(0, "%")] * (plan.operation != "ratio"), exact=False)]
+            return [write_number(value, [Number(0, "%")] if plan.operation != "ratio" else [], exact=False)]
         return [self._figure(value)]
 
     @property

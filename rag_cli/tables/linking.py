@@ -139,7 +139,7 @@ class Links:
         if written and written[-1].stem not in own:  # The "in" that tells "Paid in" from "Paid out".
             met, size = met + any(self.at(n + 1) == written[-1].text for n in words), size + 1
         share = met / max(1, size)
-        features = [f"named:{steps(share, 0, 0.49, 0.99)}", *["misspelt"] * bool(near and not exact)]
+        features = [f"named:{steps(share, 0, 0.49, 0.99)}", *(["misspelt"] if near and not exact else [])]
         features += self._context(words)
         if not words and self.closeness:
             best = max(range(len(self.words)), key=lambda n: self.closeness[n][place])
@@ -159,8 +159,8 @@ class Links:
         first = min(words)
         earlier = sum(word.is_content for word in self.words[:first])
         around = [f"after:{self.at(first - 1)}", f"before:{self.at(max(words) + 1)}", f"earlier:{min(earlier, 3)}"]
-        around += ["after a superlative"] * self.at(first - 1).endswith("est")
-        return around + [f"asked for:{self.opening}"] * (self.focus in words)
+        around += ["after a superlative"] if self.at(first - 1).endswith("est") else []
+        return around + ([f"asked for:{self.opening}"] if self.focus in words else [])
 
     @cached_property
     def categories(self) -> list[tuple[Column, str]]:

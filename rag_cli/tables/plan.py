@@ -85,7 +85,7 @@ class Plan:
     def measured(self) -> str:
         assert self.measure
         outgoing = any(c.outgoing and (c.column,) == self.measure.columns for c in self.conditions)
-        return "-" * (outgoing or self.by_size) + self.measure.sql
+        return ("-" if outgoing or self.by_size else "") + self.measure.sql
 
     def source(self, side: tuple[Condition, ...] = (), also: str = "") -> str:
         """The FROM and WHERE of the rows that go into the result."""
@@ -100,8 +100,8 @@ class Plan:
             tests.append(f"{self.measure.sql} IS NOT NULL")
         if self.show and self.operation != "neighbour":
             tests.append(f"{self.show.sql} IS NOT NULL")
-        tests += [also] * bool(also)
-        return f"FROM {self.table.sql}" + " WHERE " * bool(tests) + " AND ".join(tests)
+        tests += [also] if also else []
+        return f"FROM {self.table.sql}" + (" WHERE " if tests else "") + " AND ".join(tests)
 
     @property
     def sql(self) -> str:
@@ -125,7 +125,7 @@ class Plan:
     @property
     def chosen(self) -> str:
         """The rest of the query for the rows whose cells are the answer. A tie for the top gives all who share it."""
-        cut = f"LIMIT {self.limit}" + f" OFFSET {self.skip}" * bool(self.skip)
+        cut = f"LIMIT {self.limit}" + (f" OFFSET {self.skip}" if self.skip else "")
         if self.operation == "list":
             return self.source()
         if self.operation == "edge":
@@ -201,4 +201,4 @@ class Plan:
 
 
 def _where(conditions: tuple[Condition, ...]) -> str:
-    return " where " * bool(conditions) + " and ".join(condition.text for condition in conditions)
+    return (" where " if conditions else "") + " and ".join(condition.text for condition in conditions)

@@ -117,8 +117,13 @@ class Planner:
         """What it is worth to account for each word."""
         return [
             self._part(
-                ["covers", f"covers|{self.form}", *["covers|capital"] * word.capital, *["covers|title"] * in_title]
-                + ["covers|digits"] * word.text[0].isdigit()
+                [
+                    "covers",
+                    f"covers|{self.form}",
+                    *(["covers|capital"] if word.capital else []),
+                    *(["covers|title"] if in_title else []),
+                ]
+                + (["covers|digits"] if word.text[0].isdigit() else [])
                 if word.is_content
                 else ["covers|function word"]
             )
@@ -223,7 +228,7 @@ class Planner:
 
         alike = [other for other in self.links.table.columns if kind(other.traits) == kind(column.traits)]
         place = "only" if len(alike) == 1 else "first" if column is alike[0] else "last" if column is alike[-1] else ""
-        return [f"{place} {' '.join(sorted(kind(column.traits)))}"] * (term.form == "cell")
+        return [f"{place} {' '.join(sorted(kind(column.traits)))}"] if term.form == "cell" else []
 
     def _heads(self) -> Iterator[Candidate]:
         nothing: list[tuple[Term | None, Part]] = [(None, Part((), 0.0))]
@@ -234,8 +239,10 @@ class Planner:
                     continue
                 if aggregate in ("count", "distinct") and self._asks_for_a_quantity:
                     continue
-                shown = "group" if operation in _GROUPED or aggregate == "distinct" else "show" * (not aggregate)
-                measured = "order" if operation == "top" else "measure" * (aggregate not in ("", "count", "distinct"))
+                shown = "group" if operation in _GROUPED or aggregate == "distinct" else "" if aggregate else "show"
+                measured = (
+                    "order" if operation == "top" else "" if aggregate in ("", "count", "distinct") else "measure"
+                )
                 shape = f"{operation} {aggregate}"
                 cues = [self._cue(f"do {operation}"), self._cue(f"take {aggregate}")]
                 priors = [f"{shape}|{fact}" for fact in (self.form, self.links.opening, self.asks_for)]
@@ -244,7 +251,7 @@ class Planner:
                 for (show, a), (measure, b) in product(shows, measures):
                     plan = Plan(self.links.table, operation, aggregate, show, measure)
                     named = [self.links.mentions[term].words for term in (show, measure) if term]
-                    named += [self._row_noun] * (aggregate == "count")
+                    named += [self._row_noun] if aggregate == "count" else []
                     facts = [f"{shape}|shows {trait}" for trait in (show.traits if show else ())]
                     if measure and measure.form == "cell":  # A balance, a price or a pace is seldom added up.
                         facts += [f"{aggregate} of|{fact}" for fact in (*stems(measure.name)[-2:], *measure.traits)]
@@ -279,7 +286,7 @@ class Planner:
                 conditions = tuple(each.plan.conditions[0] for each in chosen)
                 if all(_compatible(a, b) for a, b in combinations(conditions, 2)):
                     shared = sum(bool(a.words & b.words) for a, b in combinations(conditions, 2))
-                    facts = [f"{self.form}|conditions:{size}", *[f"{self.form}|overlap"] * shared]
+                    facts = [f"{self.form}|conditions:{size}", *([f"{self.form}|overlap"] if shared else [])]
                     plan = Plan(self.links.table, "list", conditions=conditions)
                     parts = [*(each.parts[0] for each in chosen), self._part(facts)]
                     found.append(self._candidate(plan, parts, frozenset().union(*(each.words for each in chosen))))
@@ -298,7 +305,7 @@ class Planner:
                 continue
             shape = f"{operation} {plan.aggregate}"
             facts = [*order, *self._row_features(plan, shape)]
-            facts += [f"{self.form}|word used twice"] * bool(head.words & rows.words)
+            facts += [f"{self.form}|word used twice"] if head.words & rows.words else []
             for c in conditions:
                 facts.append(f"{shape}|{c.kind} {c.column.traits[0] if self.form == 'report' else _spread(c.column)}")
                 for role, term in (("show", plan.show), ("measure", plan.measure)):
@@ -384,7 +391,7 @@ def _can(role: str, term: Term) -> bool:
     computed = term.form in ("product", "gap")
     if role in ("show", "group"):
         return not computed
-    return computed or (term.form == "cell" and term.columns[0].kind in ("number", "date" * (role == "order")))
+    return computed or (term.form == "cell" and term.columns[0].kind in ("number", "date" if role == "order" else ""))
 
 
 def _compatible(a: Condition, b: Condition) -> bool:

@@ -21,7 +21,7 @@ def route_features(question: str, passages: Sequence[Passage]) -> list[str]:
     in_header: set[str] = set()
     in_cells: set[str] = set()
     in_sentences: list[set[str]] = [set()]
-    for passage in [*passages[:READ], *[best] * (rank >= READ)]:
+    for passage in [*passages[:READ], *([best] if rank >= READ else [])]:
         if row := first_row(passage):
             in_header |= asked.intersection(stems(f"{passage.path.stem} {row.table and row.table.columns}"))
         for block in passage.chunk.blocks:

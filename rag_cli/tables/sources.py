@@ -53,7 +53,7 @@ def sources_of(catalog: Catalog, passages: Sequence[Passage], allowed: set[int] 
                 continue
             for table in source.forms:
                 stack.enter_context(closing(table.db))
-            found += [source] * (source.forms[0].size > 1 or bool(header))
+            found += [source] if source.forms[0].size > 1 or header else []
         yield found
 
 

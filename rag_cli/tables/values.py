@@ -56,7 +56,7 @@ def _spellings(links: Links, position: int) -> list[str]:
     if word.text.endswith("est"):  # "highest" is no slip for a priority of High.
         return []
     near = [known for (known,) in db.execute(query, [word.stem[0]]) if is_misspelt(word.stem, known)]
-    return near[:3] or [word.stem[2:]] * word.stem.startswith("un")
+    return near[:3] or ([word.stem[2:]] if word.stem.startswith("un") else [])
 
 
 def _matches(links: Links, place: int, spellings: Sequence[Sequence[str]]) -> list[_Match]:
@@ -84,12 +84,12 @@ def _in_column(links: Links, column: Column, matches: list[_Match]) -> Iterator[
         if column.values:
             own.sort(key=lambda match: (-match.share, column.values.index(match.value)))
         holding = [match for match in matches if words <= match.stems.keys() and match.value not in column.totals]
-        rivals = [f"rivals:{min(len(holding), 3)}", *["outdone"] * any(words < other for other in groups)]
+        rivals = [f"rivals:{min(len(holding), 3)}", *(["outdone"] if any(words < other for other in groups) else [])]
         spellings = [match.value for match in own if match.share == 1 and not links.table.unpivoted]
         for rank, match in enumerate(own[: 3 if links.table.unpivoted else 1]):
             if links.table.unpivoted or match.share == 1 or len(holding) == 1:
                 facts = [f"share:{steps(match.share, 0.25, 0.49, 0.74, 0.99)}", f"rank:{rank}", *rivals]
-                facts += ["total"] * (match.value in column.totals)
+                facts += ["total"] if match.value in column.totals else []
                 yield _condition(links, column, match, facts, equals(column, spellings or [match.value]))
         if len(holding) > max(1, len(spellings)):
             facts = ["several", f"several, best:{steps(own[0].share, 0.49, 0.99)}", *rivals[1:]]
@@ -124,27 +124,30 @@ def _condition(
     headers = {n for term, mention in links.mentions.items() if term.form == "cell" for n in mention.words}
     written, said = words_of(match.value), set(match.stems.values())
     spelled = {word.text.removesuffix("s") for word in written}
+    marks = {
+        "misspelt": any(links.words[n].stem != stem for n, stem in match.stems.items()),
+        "start only": any(len(stem) > len(links.words[n].stem) + 1 for n, stem in match.stems.items()),
+        "digits": all(word.text[0].isdigit() for word in own),
+        "function words": all(not word.is_content for word in own),
+        "header too": words <= headers,
+        "title too": words <= links.in_title,
+        "other ending": any(word.text.removesuffix("s") not in spelled for word in own),
+        f"opens the value:{'unique' in column.traits}": match.share < 1 and own[0].stem == written[0].stem,
+    }
     facts = [
         *facts,
         f"gaps:{steps(max(words) - min(words) + 1 - len(words), 0, 2)}",
-        *["misspelt"] * any(links.words[n].stem != stem for n, stem in match.stems.items()),
-        *["start only"] * any(len(stem) > len(links.words[n].stem) + 1 for n, stem in match.stems.items()),
-        *["digits"] * all(word.text[0].isdigit() for word in own),
-        *["function words"] * all(not word.is_content for word in own),
-        *["header too"] * (words <= headers),
-        *["title too"] * (words <= links.in_title),
-        *["other ending"] * any(word.text.removesuffix("s") not in spelled for word in own),
-        *[f"opens the value:{'unique' in column.traits}"] * (match.share < 1 and own[0].stem == written[0].stem),
+        *(mark for mark, holds in marks.items() if holds),
         *(f"also says:{word.stem}" for word in written[:8] if column.name == "Heading" and word.stem not in said),
         *column.traits,
     ]
     form = "item" if links.table.unpivoted else "value"
     features = [f"{form}|{fact}" for fact in facts] + [f"is|after:{links.at(min(words) - 1)}"]
-    features += [f"is|word:{own[0].stem}"] * (len(own) == 1 and own[0].text.isalpha())
+    features += [f"is|word:{own[0].stem}"] if len(own) == 1 and own[0].text.isalpha() else []
     beside = {n for n in links.mention_of(column).words if min(words) - 3 <= n <= max(words) + 2}
-    features += ["is|column beside"] * bool(beside - words)
+    features += ["is|column beside"] if beside - words else []
     kind = "un" if any(links.words[n].stem == f"un{stem}" for n, stem in match.stems.items()) else "is"
-    return Condition(*test, column, words, tuple(features), kind, when=time_of(match.value) * one, is_one=one)
+    return Condition(*test, column, words, tuple(features), kind, when=time_of(match.value) if one else "", is_one=one)
 
 
 def time_of(heading: str) -> str:

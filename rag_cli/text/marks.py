@@ -37,9 +37,9 @@ def _written(match: re.Match[str]) -> str:
     if not text or text[0] in "[(" or not (any(map(str.isalnum, text)) or text in "+-−"):
         return whole  # "[3]", "®" and "*" stand apart as they are.
     before, after = match.string[match.start() - 1 : match.start()], match.string[match.end() : match.end() + 1]
-    space = " " * (whole[-1].isspace() or after.isdigit())
+    space = " " if whole[-1].isspace() or after.isdigit() else ""
     if not before.strip() or before in "/⁄" or whole[0].isspace():
-        return whole.rstrip() + (space or " " * after.isalpha())
+        return whole.rstrip() + (space or (" " if after.isalpha() else ""))
     if match[1] == OPENS["lowered"]:
         in_formula = text.isdigit() and not before.isdigit() and not after.isdigit()
         return (text if in_formula else f"_{grouped(text)}") + space

@@ -263,7 +263,7 @@ def _read(match: re.Match[str], text: str, spelled: dict[int, tuple[float, bool]
         digits, step = 50 if word == "half" else 100 * above / max(1, below), 5.0
     elif word:
         digits, is_ordinal = spelled.get(match.start("word")) or (_OTHER_NUMBERS.get(word, 0), False)
-        digits, step = digits + 0.5 * bool(match["half"]), 1e6 if digits and not digits % 1e6 else 0.01
+        digits, step = digits + (0.5 if match["half"] else 0), 1e6 if digits and not digits % 1e6 else 0.01
     else:
         digits, step = _number(match["digits"] or match["fraction"] or match["han"], language)
     bracketed = bool((match["open"] or match["open2"]) and (match["close"] or match["close2"]))

@@ -27,7 +27,7 @@ class Sheet(FPDF):
 
     def put(self, x: float, y: float, text: str, *, size: float = 10, bold: bool = False, align: float = 0) -> None:
         """`align` is the share of the text left of `x`: 0.5 centres it and 1 sets it flush right."""
-        self.set_font("helvetica", "B" * bold, size)
+        self.set_font("helvetica", "B" if bold else "", size)
         self.text(x - align * self.get_string_width(text), y, text)
 
     def lines(self, x: float, y: float, lines: Sequence[str]) -> None:

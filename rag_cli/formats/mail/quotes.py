@@ -23,7 +23,9 @@ def paragraphs(text: str) -> list[Block]:
     for is_quoted, lines in groupby(text.split("\n"), key=lambda line: line.startswith(">")):
         run = _QUOTE_MARKS.sub("", "\n".join(lines))
         blocks += [
-            Block(part.strip(), part=QUOTED * is_quoted) for part in re.split(r"\n[ \t]*\n", run) if part.strip()
+            Block(part.strip(), part=QUOTED if is_quoted else "")
+            for part in re.split(r"\n[ \t]*\n", run)
+            if part.strip()
         ]
     return blocks
 
@@ -64,7 +66,7 @@ def _marked(body: list[Block]) -> list[Block]:
             continue
         lines = block.text.split("\n")
         own, introduction = "\n".join(lines[:start]), "\n".join(lines[start:])
-        blocks += [replace(block, text=own)] * bool(own) + [Block(introduction, part=QUOTED)]
+        blocks += ([replace(block, text=own)] if own else []) + [Block(introduction, part=QUOTED)]
         if not any(following.part for following in body[n + 1 : n + 2]):
             return blocks + [replace(following, part=QUOTED) for following in body[n + 1 :]]
     return blocks

@@ -58,7 +58,7 @@ def cell_text(value: object, code: str = "") -> str:
             return str(value.replace(microsecond=0)).removesuffix(":00")
         case timedelta():
             minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-            return f"{'-' * (value < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+            return f"{'-' if value < timedelta() else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         case _:
             return " ".join(str(value).split())
 
@@ -78,7 +78,7 @@ def _formatted(number: Decimal, code: str) -> str:
     text = section.before + _digits(abs(number).scaleb(section.scale), section.digits) + section.after
     # Where only its colour tells that an amount is negative, text needs the sign.
     is_signed = section is not sections[0] and (section[:3] != sections[0][:3]) and re.search(r"[-−(▼]|[CD][Rr]", text)
-    return "-" * (number < 0 and not is_signed and bool(re.search("[1-9]", text))) + " ".join(text.split())
+    return ("-" if number < 0 and not is_signed and re.search("[1-9]", text) else "") + " ".join(text.split())
 
 
 @lru_cache(maxsize=1024)
@@ -125,7 +125,7 @@ def _digits(number: Decimal, tokens: tuple[str, ...]) -> str:
         return f"{float(number):.{len(places)}E}"
     whole, _, decimals = f"{number.quantize(Decimal(1).scaleb(-len(places)), context=_EXACT):f}".partition(".")
     decimals = decimals.rstrip("0").ljust(places.count("0"), "0")
-    return _whole(whole.lstrip("0") or "0" * bool(decimals), tokens[:point]) + f".{decimals}" * bool(decimals)
+    return _whole(whole.lstrip("0") or ("0" if decimals else ""), tokens[:point]) + (f".{decimals}" if decimals else "")
 
 
 def _whole(digits: str, tokens: tuple[str, ...]) -> str:
@@ -135,7 +135,7 @@ def _whole(digits: str, tokens: tuple[str, ...]) -> str:
     text = ""
     for token in reversed(tokens):
         if token in _PLACES:
-            text, digits = (digits[-1:] or "0" * (token == "0")) + text, digits[:-1]
+            text, digits = (digits[-1:] or ("0" if token == "0" else "")) + text, digits[:-1]
         else:
             text = _literal(token) + text
     return digits + text
@@ -145,4 +145,4 @@ def _fraction(number: Fraction, form: re.Match[str]) -> str:
     below = int(form["fixed"] or number.limit_denominator(10 ** len(form["free"]) - 1).denominator)
     above = round(number * below)
     whole, above = divmod(above, below) if form["whole"] else (0, above)
-    return " ".join(filter(None, [str(whole or ""), f"{above}/{below}" * bool(above)])) or "0"
+    return " ".join(filter(None, [str(whole or ""), f"{above}/{below}" if above else ""])) or "0"

@@ -56,7 +56,7 @@ def _xml_row(row: Element) -> list[Cell]:
     for cell in row.findall("Cell"):
         skipped = max(integer(cell.get("Index")) - column, 0)
         text = "".join(piece for data in cell.findall("Data") for piece in data.itertext())
-        cells += [Cell("", skipped)] * bool(skipped)
+        cells += [Cell("", skipped)] if skipped else []
         cells.append(Cell(text.removesuffix("T00:00:00.000"), 1 + integer(cell.get("MergeAcross"))))
         column += skipped + cells[-1].columns
     return cells

@@ -176,4 +176,4 @@ def _page_list(numbers: list[int]) -> str:
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda n: n[1] - n[0])]
     shown = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
     more = " and more" if len(shown) > 12 else ""
-    return f"page{'s' * (len(numbers) > 1)} {', '.join(shown[:12])}{more}"
+    return f"page{'s' if len(numbers) > 1 else ''} {', '.join(shown[:12])}{more}"

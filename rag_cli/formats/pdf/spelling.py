@@ -40,7 +40,9 @@ class _Spelling:
 
     def mend(self, text: str) -> str:
         if BREAK in text:
-            text = plain(_BROKEN.sub(lambda match: match[1] + "-" * self._has_hyphen(match[1], match[2]), text))
+            text = plain(
+                _BROKEN.sub(lambda match: match[1] + ("-" if self._has_hyphen(match[1], match[2]) else ""), text)
+            )
         return _AFTER_F.sub(self._double_f, text) if self._fragments else text
 
     def _has_hyphen(self, first: str, second: str) -> bool:

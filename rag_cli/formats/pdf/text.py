@@ -82,7 +82,7 @@ class _Characters:
         matrix = self.matrix
         raw.FPDFText_GetMatrix(self.handle, index, matrix)
         size = raw.FPDFText_GetFontSize(self.handle, index)
-        turns = round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) + 2 * (size < 0)
+        turns = round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) + (2 if size < 0 else 0)
         return _Style(turns % 4, max(abs(size) * math.hypot(matrix.c, matrix.d), 1.0))
 
     def font(self, index: int) -> bytes:
