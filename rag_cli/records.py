@@ -156,6 +156,7 @@ class Answer:
     follows: str | None = None
     """In a chat, the question that this one was taken to follow on from. None where it stood alone."""
     restated: tuple[str, ...] = ()
+    """The questions that were searched for, where they differ from what was typed."""
     outcome: Outcome = "answered"
 
     @property

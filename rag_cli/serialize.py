@@ -60,7 +60,7 @@ def answer_json(answer: Answer, index: Path | None, name: Namer = str) -> dict[s
         "confidence": None if answer.confidence is None else round(answer.confidence, 4),
         "computed": answer.computed and asdict(answer.computed),
         "profile": answer.profile,
-        "follows": answer.follows,
+        "restated": list(answer.restated),
         "notes": list(answer.notes),
         "pending": answer.pending,
         "index": index and name(index),

@@ -19,6 +19,8 @@ Decode = Literal["standard", "token", "sequence", "tok-rag", "closed-book"]
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
 """One path or glob, or any number of them."""
+REPLACED = {"threshold": "cutoff"}
+"""Settings that are gone, each with the one to use in its place."""
 _TRUTHS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
@@ -50,10 +52,8 @@ class Settings:
     """The address of a PostgreSQL database with pgvector, to keep and search the vectors in place of FAISS."""
     window: int = 4096
     """Tokens of prompt and answer together, where the model allows that many."""
-    threshold: float | None = None
-    """A reranker score below which a question is declined, whatever the reader makes of it."""
     cutoff: float | None = None
-    """The reader's confidence, from 0 to 1, below which an answer is unsure. None means 0.5."""
+    """The confidence, from 0 to 1, below which an answer is unsure. None means 0.5."""
     update: bool = True
     """Whether a question first brings the index up to date with its files."""
 
@@ -84,9 +84,10 @@ class Settings:
     @classmethod
     def resolve(cls, **flags: Any) -> "Settings":
         """Settings from the given values, the environment and config.toml. A None is not given."""
-        return cls(
-            **configured() | from_environment() | {name: value for name, value in flags.items() if value is not None}
-        )
+        given = {name: value for name, value in flags.items() if value is not None}
+        for name in given:
+            refuse_replaced(name, f"--{name}")
+        return cls(**configured() | from_environment() | given)
 
     @property
     def cores(self) -> int:
@@ -286,7 +287,8 @@ def variable_of(name: str) -> str:
 
 
 def from_environment() -> dict[str, Any]:
-    texts = {setting.name: os.environ.get(variable_of(setting.name)) for setting in fields(Settings)}
+    names = [*(setting.name for setting in fields(Settings)), *REPLACED]
+    texts = {name: os.environ.get(variable_of(name)) for name in names}
     return {name: convert(name, text, variable_of(name)) for name, text in texts.items() if text and text.strip()}
 
 
@@ -301,22 +303,34 @@ def configured() -> dict[str, Any]:
     except ValueError as error:
         raise RagError(f"{path} is not valid TOML in UTF-8: {error}.") from None
     for key in table:
+        refuse_replaced(key, f"{key} in {path}", f" `rag config unset {key}` takes it out.")
         require_setting(key, f"{path} has the unknown key {key}.")
     texts = {key: str(value) for key, value in table.items()}
     return {key: convert(key, text, f"{key} in {path}") for key, text in texts.items() if text.strip()}
 
 
 def require_setting(key: str, complaint: str) -> None:
-    if key not in (names := [setting.name for setting in fields(Settings)]):
+    refuse_replaced(key, f"The setting {key}")
+    _require_field(Settings, key, complaint, "settings")
+
+
+def refuse_replaced(name: str, origin: str, advice: str = "") -> None:
+    if name in REPLACED:
+        raise RagError(f"{origin} is gone. Use --{REPLACED[name]} in its place.{advice}")
+
+
+def _require_field(record: type[Any], name: str, complaint: str, plural: str) -> None:
+    if name not in (names := [each.name for each in fields(record)]):
         import difflib
 
-        close = difflib.get_close_matches(key, names, n=1)
-        hint = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(names)}."
+        close = difflib.get_close_matches(name, names, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"The {plural} are {', '.join(names)}."
         raise RagError(f"{complaint} {hint}")
 
 
 def convert(name: str, text: str, origin: str) -> Any:
     """A setting's value from its text. `origin` names it in an error."""
+    refuse_replaced(name, origin)
     hint = get_type_hints(Settings)[name]
     kind = (get_args(hint) or (hint,))[0]
     if kind is bool:

@@ -76,3 +76,28 @@ def test_a_mistyped_key_can_be_taken_out_and_a_broken_file_is_left_alone(rag):
     assert [rag("config", *words).status for words in (["list"], ["unset", "modle"], ["list"])] == [2, 0, 0]
     write(config_path(), "[")
     assert ("not valid TOML" in rag("config", "set", "threads", "2").err, config_path().read_text()) == (True, "[")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("ask", "rent", "--threshold", "-2"),
+        ("ask", "rent", "--threshold=0"),
+        ("eval", "set.csv", "--compare", "threshold=1"),
+        ("config", "set", "threshold", "1"),
+        ("config", "get", "threshold"),
+    ],
+)
+def test_threshold_is_refused_with_its_successor(rag, arguments):
+    done = rag(*arguments)
+    assert (done.status, "threshold is gone. Use --cutoff" in done.err) == (2, True)
+
+
+def test_a_threshold_that_was_set_is_refused_until_it_is_taken_out(rag, monkeypatch):
+    write(config_path(), "threshold = 1.5\n")
+    done = rag("config", "list")
+    assert (done.status, "Use --cutoff" in done.err, "rag config unset threshold" in done.err) == (2, True, True)
+    assert rag("config", "unset", "threshold").status == rag("config", "list").status == 0
+    monkeypatch.setenv("RAG_THRESHOLD", "1.5")
+    done = rag("ask", "rent")
+    assert (done.status, "RAG_THRESHOLD is gone. Use --cutoff" in done.err) == (2, True)

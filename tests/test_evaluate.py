@@ -6,7 +6,7 @@ import pytest
 import pytrec_eval
 
 from rag_cli.evaluate import metrics
-from rag_cli.evaluate.summary import suggest_threshold
+from rag_cli.evaluate.summary import suggest_cutoff
 from tests.conftest import write
 
 DOCS = {"gate.md": "The gate code is 4417.", "bins.md": "Bins go out on Friday."}
@@ -152,12 +152,20 @@ def test_a_stopped_run_resumes(indexed, rag, fakes, monkeypatch):
     assert "Resuming after 1" in done.err
 
 
-def test_the_suggested_threshold_loses_one_answerable_question_in_twenty():
-    rows = [{"score": n, "expected": ["x"]} for n in range(100)] + [
-        {"score": s, "expected": []} for s in (-3, 2, 4, 50)
-    ]
-    assert suggest_threshold(rows) == {"suggested": 5, "unanswerable_below": 0.75}
-    assert suggest_threshold(rows[:10]) is None
+def test_the_suggested_cutoff_loses_one_answerable_question_in_twenty():
+    rows = [{"confidence": n / 100, "expected": ["x"]} for n in range(100)]
+    rows += [{"confidence": confidence, "expected": []} for confidence in (0.0, 0.02, 0.04, 0.5, None)]
+    assert suggest_cutoff(rows) == {"suggested": 0.05, "unanswerable_below": 0.75}
+    assert suggest_cutoff(rows[:10]) is None
+
+
+def test_the_suggested_cutoff_is_the_highest_that_keeps_the_answers(indexed, rag):
+    indexed(DOCS)
+    write("set.csv", "question,answer\n" + "What is the gate code?,4417\n" * 20)
+    cutoff = rag("eval", "set.csv", "--json").json["cutoff"]["suggested"]
+    asked = [rag("ask", "What is the gate code?", "--cutoff", round(cutoff + more, 2)) for more in (0, 0.01)]
+    assert [done.status for done in asked] == [0, 1]
+    assert f"--cutoff {cutoff} keeps 95%" in rag("eval", "set.csv").out
 
 
 @pytest.mark.parametrize(

@@ -87,10 +87,7 @@ def _print_table(summaries: list[dict[str, Any]]) -> None:
         say("  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)).rstrip())
     say("\nIn brackets: 95% intervals.")
     for summary in summaries:
-        if threshold := summary["threshold"]:
-            below = threshold["unanswerable_below"]
+        if cutoff := summary["cutoff"]:
+            below = cutoff["unanswerable_below"]
             others = "" if below is None else f" and declines {below:.0%} of the others"
-            say(
-                f"{summary['setting']}: --threshold {threshold['suggested']} "
-                f"keeps 95% of the answerable questions{others}."
-            )
+            say(f"{summary['setting']}: --cutoff {cutoff['suggested']} keeps 95% of the answerable questions{others}.")

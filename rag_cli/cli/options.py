@@ -69,11 +69,9 @@ def model_flags(
         Option(help="How far the generator is trusted. Default: auto, which goes by its size."),
     ] = None,
     cutoff: Annotated[
-        float | None, Option(metavar="0-1", help="Be unsure where the reader's confidence is lower.")
+        float | None, Option(metavar="0-1", help="Be unsure where the confidence is lower. Default: 0.5.")
     ] = None,
-    threshold: Annotated[
-        float | None, Option(metavar="SCORE", help="Decline where the reranker scores the evidence lower.")
-    ] = None,
+    threshold: Annotated[str | None, Option(hidden=True)] = None,  # So that its error can name --cutoff.
     gpu_layers: GpuLayers = None,
     threads: Threads = None,
     update: Update = None,

@@ -91,11 +91,7 @@ def _answered(index: Index, examples: Sequence[Example], number: int, variant: V
     with index.stages() as (view, models):
         answer = ask(view, example.question, models, replace(variant.options, within=example.within), gather=find)
     row: Row = {"expected": example.answers, "answer": answer.text, "reason": answer.reason}
-    row |= {
-        "outcome": answer.outcome,
-        "confidence": answer.confidence,
-        "seconds": answer.seconds,
-    }
+    row |= {"outcome": answer.outcome, "confidence": answer.confidence, "seconds": answer.seconds}
     is_right = metrics.agrees(answer.text, example.answers or (), example.question)
     is_shown = not answer.declined and all(claim.supported for claim in answer.claims)
     row |= {"right": float(is_right), "wrong_shown": float(is_shown and not is_right)}

@@ -1,4 +1,4 @@
-"""Means with their intervals, and a threshold for declining, from the rows of one setting."""
+"""Means with their intervals, and a cutoff for declining, from the rows of one setting."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ MEASURES = (
     "seconds",
 )
 LOST = 0.05
-"""The share of answerable questions that a suggested threshold declines."""
+"""The share of answerable questions that a suggested cutoff declines."""
 FEWEST = 20
 
 
@@ -35,19 +35,16 @@ def summarize(rows: Sequence[Row]) -> dict[str, Any]:
         "n": len(rows),
         **{name: round(sum(values) / len(values), 4) if values else None for name, values in columns.items()},
         "intervals": {name: [round(end, 4) for end in interval(values)] for name, values in columns.items() if values},
-        "threshold": suggest_threshold(rows),
+        "cutoff": suggest_cutoff(rows),
     }
 
 
-def suggest_threshold(rows: Sequence[Row]) -> dict[str, float | None] | None:
-    """The highest that keeps 95% of the answerable questions, and how many of the others it declines."""
-    scored = [row for row in rows if row.get("score") is not None]
-    answerable = sorted(row["score"] for row in scored if row["expected"])
+def suggest_cutoff(rows: Sequence[Row]) -> dict[str, float | None] | None:
+    """Of the questions with a confidence, the highest that keeps 95% of the answerable, and the others' share below."""
+    scored = [row for row in rows if row.get("confidence") is not None]
+    answerable = sorted(row["confidence"] for row in scored if row["expected"])
     if len(answerable) < FEWEST:
         return None
-    threshold = math.floor(answerable[int(LOST * len(answerable))] * 100) / 100
-    others = [row["score"] < threshold for row in scored if not row["expected"]]
-    return {
-        "suggested": threshold,
-        "unanswerable_below": round(sum(others) / len(others), 4) if others else None,
-    }
+    cutoff = math.floor(answerable[int(LOST * len(answerable))] * 100) / 100
+    others = [row["confidence"] < cutoff for row in scored if not row["expected"]]
+    return {"suggested": cutoff, "unanswerable_below": round(sum(others) / len(others), 4) if others else None}

@@ -6,7 +6,7 @@ from typing import Any, get_args, get_type_hints
 
 from rag_cli.errors import RagError
 from rag_cli.evaluate.noise import Noise
-from rag_cli.settings import AskOptions, Filters, Settings
+from rag_cli.settings import AskOptions, Filters, Settings, refuse_replaced
 
 FIXED = ("embedder", "cache", "vectors", *Filters().filters)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -30,7 +30,8 @@ class Variant:
         }
         for change in text.split(","):
             key, _, value = change.strip().partition("=")
-            if (key := key.replace("-", "_")) not in hints:
+            refuse_replaced(key := key.replace("-", "_"), f"The setting {key}")
+            if key not in hints:
                 raise RagError(f"--compare cannot change {key}. It takes {', '.join(hints)}.")
             target = settings if key in {setting.name for setting in fields(Settings)} else options
             target[key] = _value(key, value or "true", hints[key])
