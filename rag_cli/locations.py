@@ -37,8 +37,8 @@ class Location:
         return (self.checksum, self.page) == (_checksum(passage), passage.chunk.page)
 
 
-def shown_by(answer: Answer) -> Sequence[Citation]:
-    return answer.citations or ([answer.closest] if answer.closest else [])
+def shown_by(answer: Answer) -> Sequence[Citation | Passage]:
+    return answer.citations or ([answer.closest, *answer.next_closest] if answer.closest else [])
 
 
 def remember(index: Path, shown: Sequence[Citation | Passage]) -> None:

@@ -160,6 +160,13 @@ class Answer:
     outcome: Outcome = "answered"
 
     @property
+    def next_closest(self) -> tuple[Passage, ...]:
+        """Up to two more of the `nearest` passages, which are shown after the `closest`."""
+        if not self.closest:
+            return ()
+        return tuple(passage for passage in self.nearest if passage.text != self.closest.passage.text)[:2]
+
+    @property
     def declined(self) -> bool:
         return self.outcome != "answered"
 

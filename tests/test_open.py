@@ -1,6 +1,7 @@
 """`rag open` and `--format markdown`."""
 
 import json
+import re
 import os
 import sys
 from pathlib import Path
@@ -92,3 +93,35 @@ def test_a_document_s_words_stay_text_in_markdown(indexed, rag):
     html = pyromark.html(rag("ask", "When does the roof leak?", "--format", "markdown", "--always").out)
     assert [html.count(tag) for tag in ("<a ", "<img", "<em>", "<b>")] == [1, 0, 0, 0]
     assert "&lt;img src=y&gt; in [heavy](z) *rain* of_late &amp;amp;" in html
+
+
+RULES = {
+    "dogs.md": "A dog in the garden must be on a lead.",
+    "cats.md": "One cat may use the garden. " + "It must wear a bell at all times. " * 8 + "Its flap shuts at ten.",
+    "hens.md": "No hens are kept in the garden.",
+    "bins.md": "The bins stand behind the garden.",
+}
+UNSURE = ("Must a dog in the garden be on a lead?", "--cutoff", "1")
+
+
+def test_an_unsure_answer_shows_three_whole_passages_that_open_by_their_numbers(indexed, rag):
+    indexed(RULES)
+    shown = re.findall(r"(?m)^\[(\d)\] docs/(\w+\.md)", out := rag("ask", *UNSURE).out)
+    assert ([number for number, _ in shown], shown[0][1]) == (["1", "2", "3"], "dogs.md")
+    assert len({name for _, name in shown}) == 3
+    for number, name in shown:
+        assert RULES[name] in out
+        assert rag("open", number, "--print").out.startswith(f"[{number}] docs/{name}")
+    assert rag("open", "4").status == 2
+    markdown = rag("ask", *UNSURE, "--format", "markdown").out
+    assert re.findall(r"(?m)^(\d)\. \[docs/(\w+\.md)", markdown) == shown
+    assert all(RULES[name] in markdown for _, name in shown)
+    chat = rag("chat", *UNSURE[1:], stdin=f"{UNSURE[0]}\n/sources\n").out
+    assert re.findall(r"(?m)^\[(\d)\] docs/(\w+\.md)", chat) == shown * 2
+
+
+@pytest.mark.parametrize("flag", ["--short", "--no-sources"])
+def test_the_further_passages_leave_stdout_with_the_closest(indexed, rag, flag):
+    indexed(RULES)
+    done = rag("ask", *UNSURE, flag)
+    assert (len(done.out.splitlines()), "[3] docs/" in done.err) == (1, True)

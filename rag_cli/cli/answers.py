@@ -15,9 +15,11 @@ from rag_cli.cli.render import (
     MARK,
     WARNING,
     Namer,
+    closest_heading,
     marks_of,
     place,
     print_citation,
+    print_passages,
     remarks_on,
     warn,
 )
@@ -120,8 +122,9 @@ class AnswerPrinter:
             say(f"{DECLINES[answer.outcome]}. {answer.reason}")
         if answer.closest:
             with nullcontext() if self._sources and not self._short else redirect_stdout(sys.stderr):
-                say("\nThe closest passage, which may not answer it:\n")
-                print_citation(answer.closest, self._name, context=CONTEXT)
+                say(f"\n{closest_heading(answer)}\n")
+                print_citation(answer.closest, self._name, context=None)
+                print_passages(answer.next_closest, first=2, name=self._name)
         if answer.declined:
             return
         say()

@@ -128,13 +128,15 @@ class _Chat:
 
         name, last = namer(self.index, self.sources), self.answers[self.forgotten :][-1:]
         citations, nearest = (last[0].citations, last[0].nearest) if last else ((), ())
+        if last and last[0].closest:  # In the order that they were numbered in.
+            nearest = (last[0].closest.passage, *last[0].next_closest)
         if self.as_json:
             say_json({"passages": [passage_json(p, name) for p in [c.passage for c in citations] or nearest]})
         elif citations:
             for citation in citations:
                 print_citation(citation, name, context=None)
         elif nearest:
-            print_passages(nearest[:3])
+            print_passages(nearest[:3], name=name)
             remember(self.index.path, nearest[:3])
         else:
             log.info("There are no sources yet.")

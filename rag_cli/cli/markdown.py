@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 from urllib.parse import quote
 
-from rag_cli.cli.render import DECLINES, Namer, marks_of, place, remarks_on
+from rag_cli.cli.render import DECLINES, Namer, closest_heading, marks_of, place, remarks_on
 from rag_cli.records import Answer, Citation
 
 _CODE = re.compile(r"^```\w*\n(?:(?![ \t]*```)[^\n]*\n)*```$|(?<![`\\])`[^`\n]+`(?!`)", re.MULTILINE)
@@ -16,7 +16,9 @@ def markdown_of(answer: Answer, name: Namer, *, sources: bool = True, heading: s
     if answer.declined:
         parts.append(f"**{DECLINES[answer.outcome]}.** {_escaped(answer.reason or '')}")
         if answer.closest and sources:
-            parts += ["The closest passage, which may not answer it:", _source(answer.closest, name)]
+            passages = enumerate([answer.closest.passage, *answer.next_closest], 1)
+            whole = [Citation(n, passage, passage.text, None) for n, passage in passages]
+            parts += [closest_heading(answer), *(_source(citation, name) for citation in whole)]
         return "\n\n".join(parts)
     text = ""
     for claim in answer.claims:

@@ -56,6 +56,10 @@ def remarks_on(answer: Answer) -> list[str]:
     return list(dict.fromkeys([*(remark(claim) for claim in answer.claims if claim.note), *answer.notes]))
 
 
+def closest_heading(answer: Answer) -> str:
+    return f"The closest {'passages' if answer.next_closest else 'passage'}, which may not answer it:"
+
+
 def warn(passages: Iterable[Passage], pending: int) -> None:
     for path in dict.fromkeys(passage.path for passage in passages if passage.stale):
         log.warning("%s has changed or gone since it was indexed.", label(path))
@@ -63,16 +67,16 @@ def warn(passages: Iterable[Passage], pending: int) -> None:
         log.warning("%s without a vector yet can be found by keyword only.", count(pending, "chunk"))
 
 
-def print_passages(passages: Sequence[Passage], *, query: str = "") -> None:
+def print_passages(passages: Sequence[Passage], *, query: str = "", first: int = 1, name: Namer = shown) -> None:
     from rag_cli.text.terms import WORD, content_terms, terms
 
     wanted = set(content_terms(query))
-    for number, passage in enumerate(passages, 1):
+    for number, passage in enumerate(passages, first):
         body = safe(passage.text)
         matches = [match.span() for match in WORD.finditer(body) if wanted and wanted.intersection(terms(match[0]))]
         if number > 1:
             say()
-        _print_passage(f"[{number}]", passage, place(passage), body, matches)
+        _print_passage(f"[{number}]", passage, place(passage, name=name), body, matches)
 
 
 def _print_passage(mark: str, passage: Passage, where: str, body: str, strong: list[tuple[int, int]]) -> None:
