@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Any, Self, Unpack
 
 from rag_cli.errors import IndexBusyError, ModelError, NoIndexError, RagError
 from rag_cli.ingest.inventory import DocumentInfo, Status, list_documents, passages_of, status_of
@@ -22,7 +22,6 @@ from rag_cli.search.scope import allowed_documents
 from rag_cli.settings import (
     AddKeywords,
     AskOptions,
-    Decode,
     FilterKeywords,
     Mode,
     Paths,
@@ -210,26 +209,12 @@ class Index:
         self,
         question: str,
         *,
-        k: int = 5,
-        mode: Mode = "hybrid",
-        rerank: bool = True,
-        short: bool = False,
-        always: bool = False,
-        budget: int | None = None,
-        max_tokens: int | None = None,
-        temperature: float = 0.0,
-        seed: int = 0,
-        decode: Decode = "standard",
-        beams: int = 1,
-        fast: bool = False,
-        prior_temperature: float = 3.0,
-        explain: bool = False,
         history: Sequence[Answer] = (),
         on_claim: Callable[[Claim], None] | None = None,
         on_source: Callable[[Citation], None] | None = None,
-        **filters: Unpack[FilterKeywords],
+        **keywords: Any,
     ) -> Answer:
-        """A checked, cited answer. `AskOptions` explains the options.
+        """A checked, cited answer. The keywords are the filters and options of `AskOptions`, such as `short=True`.
 
         `history` holds a conversation's earlier answers, which the question may follow on from.
         `on_claim` is given each sentence once it is checked and the answer is known to stand. Before that,
@@ -239,11 +224,7 @@ class Index:
         from rag_cli.jobs.chat import following
         from rag_cli.search.question import parse
 
-        options = AskOptions(
-            k=k, mode=mode, rerank=rerank, short=short, always=always, budget=budget, max_tokens=max_tokens,
-            temperature=temperature, seed=seed, decode=decode, beams=beams, fast=fast,
-            prior_temperature=prior_temperature, explain=explain, **filters_from(filters).filters,
-        )  # fmt: skip
+        options = AskOptions.of(keywords)
         parse(text := _text(question))
 
         def run(view: View, told: OnClaim) -> list[Answer]:

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import date, datetime
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Literal, TypedDict, cast, get_args, get_type_hints
+from typing import Annotated, Any, Literal, TypedDict, cast, get_args, get_origin, get_type_hints
 
 import platformdirs
 
@@ -196,33 +196,45 @@ class SearchOptions(Filters):
             raise RagError(f"{self.mode} is no search mode. Choose from {', '.join(get_args(Mode))}.")
 
 
+@dataclass(frozen=True)
+class About:
+    """What `--help` says of an option, and the least value that it takes."""
+
+    help: str
+    metavar: str | None = None
+    least: float | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class AskOptions(Filters):
-    k: int = 5
-    """How many passages the evidence is chosen from."""
-    mode: Mode = "hybrid"
-    rerank: bool = True
-    short: bool = False
-    always: bool = False
-    budget: int | None = None
-    """Tokens of evidence. None fits it to the kind of question."""
-    max_tokens: int | None = None
-    temperature: float = 0.0
-    seed: int = 0
-    decode: Decode = "standard"
-    beams: int = 1
-    fast: bool = False
-    """For `sequence`: score a candidate only under the passages that proposed it."""
-    prior_temperature: float = 3.0
+    """The options of a question. Each is a keyword of `Index.ask`, and the commands make their flags from them."""
+
+    k: Annotated[int, About("How many passages to choose evidence from.", "N", 1)] = 5
+    mode: Annotated[Mode, About("What to match on.")] = "hybrid"
+    rerank: Annotated[bool, About("Let the reranker reorder the best hits.")] = True
+    short: Annotated[bool, About("Give only the few words that answer.")] = False
+    always: Annotated[bool, About("Never decline.")] = False
+    budget: Annotated[int | None, About("The most evidence to read.", "TOKENS", 1)] = None
+    """None fits it to the kind of question."""
+    max_tokens: Annotated[int | None, About("The longest answer.", "TOKENS", 1)] = None
+    temperature: Annotated[float, About("0 always takes the likeliest word.", "T", 0.0)] = 0.0
+    seed: Annotated[int, About("The seed of all that is random.", "N", 0)] = 0
+    decode: Annotated[Decode, About("How the model uses the passages.")] = "standard"
+    beams: Annotated[int, About("Follow this many answers, and give the likeliest.", "N", 1)] = 1
+    fast: Annotated[bool, About("With --decode sequence: the paper's fast decoding.")] = False
+    """Scores a candidate only under the passages that proposed it."""
+    prior_temperature: Annotated[float, About("With token and sequence: higher evens out the passages.", "T", 0.01)] = (
+        3.0
+    )
     """Divides the passages' scores before their softmax. Undivided, one passage takes nearly all."""
-    explain: bool = False
+    explain: Annotated[bool, About("Show which passage each token came from.")] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _ = self.search  # Checks its own part.
-        lowest = {"budget": 1, "max_tokens": 1, "beams": 1, "temperature": 0.0, "seed": 0, "prior_temperature": 0.01}
-        for name, least in lowest.items():
-            require_number(name, getattr(self, name), least)
+        for name, (_kind, about) in self.declared().items():
+            if about.least is not None:
+                require_number(name, getattr(self, name), about.least)
         if self.decode not in get_args(Decode):
             raise RagError(f"{self.decode} is no decoder. Choose from {', '.join(get_args(Decode))}.")
         if self.decode == "tok-rag" and (self.beams > 1 or self.temperature):
@@ -231,6 +243,17 @@ class AskOptions(Filters):
             raise RagError("--beams seeks the likeliest answer and --temperature a random one. Give one of them.")
         if self.fast and self.decode != "sequence":
             raise RagError("--fast belongs to --decode sequence.")
+
+    @classmethod
+    def declared(cls) -> dict[str, tuple[Any, About]]:
+        """Each option's type and description, without the filters."""
+        return {each.name: get_args(each.type) for each in fields(cls) if get_origin(each.type) is Annotated}
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "AskOptions":
+        for name in keywords:
+            _require_field(cls, name, f"A question has no option {name}.", "options")
+        return cls(**keywords)
 
     @property
     def needs_logits(self) -> bool:

@@ -11,11 +11,35 @@ from rag_cli import settings
 from tests.conftest import write
 
 
-@pytest.mark.parametrize(("method", "record"), [("search", settings.SearchOptions), ("ask", settings.AskOptions)])
-def test_the_keywords_are_the_options_with_their_defaults(method, record):
-    parameters = inspect.signature(getattr(rag_cli.Index, method)).parameters
-    own = {each.name: each.default for each in fields(record) if each.name not in settings.Filters().filters}
+def test_the_keywords_of_a_search_are_its_options_with_their_defaults():
+    parameters = inspect.signature(rag_cli.Index.search).parameters
+    filters = settings.Filters().filters
+    own = {each.name: each.default for each in fields(settings.SearchOptions) if each.name not in filters}
     assert {name: parameters[name].default for name in own} == own
+
+
+@pytest.mark.parametrize(
+    ("flags", "keywords"),
+    [
+        ("", {}),
+        ("-k 2 --short --max-tokens 9 --type md", {"k": 2, "short": True, "max_tokens": 9, "type": "md"}),
+        (
+            "--decode sequence --fast --prior-temperature 2",
+            {"decode": "sequence", "fast": True, "prior_temperature": 2},
+        ),
+    ],
+)
+def test_flags_and_keywords_reach_the_pipeline_as_the_same_options(indexed, rag, monkeypatch, flags, keywords):
+    index, given = indexed({"a.md": "The rent is 950."}), []
+
+    def ask(view, text, models, options, *_, **__):
+        given.append(options)
+        return rag_cli.Answer(text)
+
+    monkeypatch.setattr("rag_cli.answer.pipeline.ask", ask)
+    index.ask("rent", **keywords)
+    rag("ask", "rent", *flags.split())
+    assert given == [settings.AskOptions(**keywords)] * 2
 
 
 @pytest.mark.parametrize(
@@ -49,6 +73,8 @@ def test_a_closed_index_says_that_it_is_closed(indexed):
         (lambda index: index.search("rent", within=3), "a string or a path"),
         (lambda index: index.search("rent", within="~$lease.docx"), "No indexed file"),
         (lambda index: index.ask("rent", temperature="warm"), "a number"),
+        (lambda index: index.ask("rent", beams=0), "1 or more"),
+        (lambda index: index.ask("rent", shrot=True), "no option shrot. Did you mean short"),
         (lambda index: index.add("a\0b"), "cannot be the name"),
         (lambda index: index.show("\ud800"), "cannot be the name"),
         (lambda index: index.rebuild(chunk_words="many"), "whole number"),

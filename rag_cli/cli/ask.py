@@ -40,10 +40,8 @@ def ask(
     """Answer a question from the documents, with its sources. Exits with 1 if they do not answer it."""
     from rag_cli.cli.answers import AnswerPrinter
     from rag_cli.serialize import answer_json
-    from rag_cli.settings import AskOptions
 
     set_volume(quiet=quiet, verbose=verbose)
-    AskOptions(**how.options)  # Refused before --from is read.
     if Path("-") in (sources or ()) and (batch or question in (None, ["-"])):
         raise RagError("--from - takes stdin for the document, so give the question as an argument.")
     markdown, short = wants_markdown(form, as_json=as_json), how.options["short"]
@@ -63,13 +61,13 @@ def ask(
         handle(asked, how.within, one, as_json=as_json, echo=not markdown)
 
 
-@o.including(filters=o.filter_flags, models=o.model_flags)
+@o.including(filters=o.filter_flags, options=o.question_flags("explain"), models=o.model_flags)
 def quiz(
     filters: dict[str, Any],
+    options: dict[str, Any],
     models: dict[str, Any],
     topic: Annotated[list[str] | None, Argument(metavar="TOPIC", help="The clue's answer; - for stdin.")] = None,
     within: o.Within = None,
-    explain: o.Explain = False,
     no_sources: o.NoSources = False,
     batch: o.Batch = False,
     index: o.IndexDir = None,
@@ -87,7 +85,7 @@ def quiz(
 
         def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
             printer = AnswerPrinter(sources=not no_sources, silent=as_json)
-            clue = opened.quiz(text, within=places, explain=explain, **filters)
+            clue = opened.quiz(text, within=places, **options, **filters)
             remember_sources(clue, opened, index)
             for claim in clue.claims:
                 printer.claim(claim)

@@ -39,10 +39,7 @@ def chat(
     verbose: o.Verbose = False,
 ) -> None:
     """Ask one question after another. Each may follow on from the last. Also reads a turn a line from a pipe."""
-    from rag_cli.settings import AskOptions
-
     set_volume(quiet=quiet, verbose=verbose)
-    AskOptions(**how.options)  # Refused now, and not at every turn.
     if Path("-") in (sources or ()):
         raise RagError("A chat reads its questions from stdin, so --from must name a file.")
     failed, typed, markdown = False, is_interactive(), wants_markdown(form, as_json=as_json)

@@ -10,8 +10,9 @@ from rag_cli.cli import options as o
 from rag_cli.cli.output import count, label, log, progress_bar, say, say_json, set_volume, shown
 
 
-@o.including(models=o.model_flags)
+@o.including(options=o.question_flags("k", "mode", "rerank", "short", "always"), models=o.model_flags)
 def evaluate(
+    options: dict[str, Any],
     models: dict[str, Any],
     source: Annotated[
         Path, Argument(metavar="SET", help="A BEIR folder, or CSV or JSON Lines of question, answer and source.")
@@ -25,11 +26,6 @@ def evaluate(
         list[str] | None,
         Option(metavar="KEY=VALUE,…", help="Also run with these changes, as mode=keyword. May be repeated."),
     ] = None,
-    k: o.Passages = 5,
-    mode: o.Mode = "hybrid",
-    rerank: o.Rerank = True,
-    short: o.Short = False,
-    always: o.Always = False,
     noise: Annotated[
         Literal["irrelevant", "misleading"] | None, Option(help="Make half of the model's evidence so.")
     ] = None,
@@ -56,7 +52,7 @@ def evaluate(
     if out:
         require_free(out, source)
     settings = Settings.resolve(embedder=embedder, **models)
-    base = Variant("default", settings, AskOptions(k=k, mode=mode, rerank=rerank, short=short, always=always), noise)
+    base = Variant("default", settings, AskOptions(**options), noise)
     variants = [replace(base.changed(f"decode={name}"), name=name) for name in decode or ()] or [base]
     variants += map(variants[0].changed, compare or ())
     with progress_bar() as progress:

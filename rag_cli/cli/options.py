@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 import typer
 from typer import Option
 
+from rag_cli.settings import AskOptions, Filters, Settings
+
 if TYPE_CHECKING:
     from rag_cli.api import Index
 
@@ -27,18 +29,7 @@ Batch = Annotated[bool, Option("--batch", help="Read a question, or a JSON objec
 Within = Annotated[
     list[str] | None, Option("--in", metavar="PATH_OR_GLOB", help="Use only these files. May be repeated.")
 ]
-Passages = Annotated[int, Option("-k", min=1, metavar="N", help="How many passages to choose evidence from.")]
-Mode = Annotated[Literal["hybrid", "dense", "keyword"], Option(help="What to match on.")]
-Rerank = Annotated[bool, Option(help="Let the reranker reorder the best hits.")]
-Short = Annotated[bool, Option("--short", help="Give only the few words that answer.")]
-Always = Annotated[bool, Option("--always", help="Never decline.")]
 NoSources = Annotated[bool, Option("--no-sources", help="Print the answer alone.")]
-Explain = Annotated[bool, Option("--explain", help="Show which passage each token came from.")]
-Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all that is random.")]
-Decode = Annotated[
-    Literal["standard", "token", "sequence", "tok-rag", "closed-book"], Option(help="How the model uses the passages.")
-]
-Beams = Annotated[int, Option(min=1, metavar="N", help="Follow this many answers, and give the likeliest.")]
 Update = Annotated[bool | None, Option(help="First read the files that have changed. Default: on.")]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="CPU threads. Default: one a core.")]
 Model = Annotated[
@@ -96,11 +87,30 @@ def filter_flags(
     ] = None,
 ) -> dict[str, Any]:
     """The filters that go with `--in`, as keywords for `Index`. A bad date is refused now, and not at each question."""
-    from rag_cli.settings import Filters
-
     given: dict[str, Any] = {"since": since, "until": until, "author": author, "tag": tag, "type": types}
     Filters(**given)
     return {name: value for name, value in given.items() if value is not None}
+
+
+def _flag(name: str) -> Any:
+    """The command-line option for a field of `AskOptions`. A switch that is off by default has no --no- form."""
+    kind, about = AskOptions.declared()[name]
+    spellings = [f"-{name}"] if len(name) == 1 else [f"--{name}"] if getattr(AskOptions, name) is False else []
+    return Annotated[kind, Option(*spellings, help=about.help, metavar=about.metavar, min=about.least)]
+
+
+def question_flags(*names: str) -> Callable[..., dict[str, Any]]:
+    """For `including`: these fields of `AskOptions` as options, with their defaults."""
+
+    def given(**options: Any) -> dict[str, Any]:
+        return options
+
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [
+        inspect.Parameter(name, kind, default=getattr(AskOptions, name), annotation=_flag(name)) for name in names
+    ]
+    given.__dict__["__signature__"] = inspect.Signature(parameters)
+    return given
 
 
 def including(**sets: Callable[..., Any]) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
@@ -136,6 +146,6 @@ def group(summary: str, *, completion: bool = False) -> typer.Typer:
 
 
 def open_index(path: Path | None, *, create: bool = False, **flags: Any) -> "Index":
-    from rag_cli.api import Index, Settings
+    from rag_cli.api import Index
 
     return Index.open(path, create=create, settings=Settings.resolve(**flags))

@@ -9,14 +9,13 @@ from rag_cli.cli.output import label, log, say, set_volume, shown
 from rag_cli.cli.questions import handle, read_question
 
 
-@o.including(filters=o.filter_flags)
+@o.including(filters=o.filter_flags, options=o.question_flags("mode", "rerank"))
 def search(
     filters: dict[str, Any],
+    options: dict[str, Any],
     query: Annotated[list[str] | None, Argument(metavar="QUERY", help="What to look for; - for stdin.")] = None,
     k: Annotated[int, Option("-k", min=1, metavar="N", help="How many hits.")] = 5,
     within: o.Within = None,
-    mode: o.Mode = "hybrid",
-    rerank: o.Rerank = True,
     files: Annotated[bool, Option("--files", help="List the best files in place of passages.")] = False,
     every: Annotated[
         bool, Option("--all", help='Every chunk that holds all the words and "exact phrases", in file order.')
@@ -41,11 +40,9 @@ def search(
     with o.open_index(index, adapter=adapter, reranker=reranker, threads=threads, update=update) as opened:
 
         def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
-            results = opened.search(
-                text, k=k, within=places, mode=mode, rerank=rerank, files=files, every=every, **filters
-            )
+            results = opened.search(text, k=k, within=places, files=files, every=every, **options, **filters)
             remember(opened.path, results.hits)
-            render.warn(results.hits, 0 if batch or every or mode == "keyword" else results.pending)
+            render.warn(results.hits, 0 if batch or every or options["mode"] == "keyword" else results.pending)
             if not as_json and files:
                 for hit in results.hits:
                     say(label(hit.path))
