@@ -54,7 +54,7 @@ check-install: install
 bench: install .venv-peers/installed
 	$(SMALL_MODELS) $(BIN)/python benchmarks/speed.py $(SET) $(ARGS)
 
-# make quality DATA=path/to/folder/of/sets [ARGS="-n 50 --sets squad"]
+# make quality DATA=path/to/folder/of/sets [ARGS="-n 50 --sets squad everyday --folders handbook -- --model NAME"]
 quality: install
 	$(SMALL_MODELS) $(BIN)/python benchmarks/quality.py $(DATA) $(ARGS)
 

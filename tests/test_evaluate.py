@@ -6,6 +6,7 @@ import pytest
 import pytrec_eval
 
 from rag_cli.evaluate import metrics
+from rag_cli.evaluate.everyday import read_everyday
 from rag_cli.evaluate.summary import suggest_cutoff
 from tests.conftest import write
 
@@ -176,3 +177,65 @@ def test_noise_gives_the_evidence_a_twin(indexed, rag, fakes, noise, twin):
     write("set.csv", "question,answer\nWhat is the gate code?,4417\nWhat is the shed code?,9052\n")
     assert rag("eval", "set.csv", "--noise", noise, "-k", "1", "--profile", "full").status == 0
     assert fakes.generator.prompts[-1].evidence == (twin, "The shed code is 9052.")
+
+
+def task(folder, question, answer=None, *must, **more):
+    return {
+        "job": "ask",
+        "folder": folder,
+        "kind": "lookup",
+        "question": question,
+        "answer": answer,
+        "must": must,
+    } | more
+
+
+TASKS = [
+    task("house", "What is the gate code?", "It is 4417.", r"\b4417\b", "GATE", source="gate.md"),
+    task("farm", "What is the gate code?", "It is 9052.", "9052"),
+    task("house", "When do bins go out?", "On Friday, by seven.", "friday", "seven"),
+    task("house", "Who painted Guernica?", "Picasso.", "picasso"),
+    task("farm", "Who composed Tosca?"),
+    task("farm", "What is the gate code?"),
+    {"job": "verify", "folder": "farm", "claim": "The gate code is 1.", "true": False},
+]
+
+
+def everyday(tasks=TASKS):
+    for name, text in DOCS.items():
+        write(f"set/folders/house/{name}", text)
+    write("set/folders/farm/gate.md", "The gate code is 9052.")
+    return write("set/tasks.jsonl", "".join(json.dumps(each) + "\n" for each in tasks)).parent
+
+
+def test_everyday_tasks_are_asked_of_their_own_folder_and_judged_by_their_patterns(rag):
+    result = rag("eval", everyday(), "--json").json
+    wanted = {"n": 6, "right": 0.5, "wrong": 0.3333, "unanswerable_declined": 0.5, "absent": 0.25, "words": 5, "mrr": 1}
+    assert {key: result[key] for key in wanted} == wanted
+    assert not list(Path("set").rglob(".rag"))
+    farm = rag("eval", "set", "--folders", "farm", "--json").json
+    rows = [json.loads(line) for line in Path(farm["results"]).read_text().splitlines()]
+    assert (farm["right"], [(row["folder"], row["id"]) for row in rows]) == (1, [("farm", n) for n in "256"])
+    assert "It has house, farm" in rag("eval", "set", "--folders", "barn").err
+    assert "--folders is for a set with" in rag("eval", "set/folders", "--folders", "farm").err
+
+
+def test_an_everyday_answer_must_keep_within_the_words_of_its_kind():
+    kinds = [task("farm", "Which code?", "9052", "code 9052", kind=kind) for kind in ("lookup", "whatif", "howto")]
+    rubrics = [example.rubric for example in read_everyday(everyday(kinds), [])]
+    passed = [[rubric.passes("Code **9052**" + " and" * (n - 2)) for rubric in rubrics] for n in (60, 61, 121)]
+    assert passed == [[True, True, True], [False, True, True], [False, False, True]]
+
+
+@pytest.mark.parametrize(
+    ("faulty", "message"),
+    [
+        (task("farm", "Which code?", "9052", "(90"), 'line 1: "must" has a faulty regular expression'),
+        (task("farm", "Which code?", "9052"), 'line 1: "must" must list'),
+        (task("", "Which code?"), 'line 1: "folder" is missing'),
+        (task("barn", "Which code?"), "barn"),
+    ],
+)
+def test_a_malformed_everyday_task_is_refused(rag, faulty, message):
+    done = rag("eval", everyday([faulty]))
+    assert (done.status, message in done.err) == (2, True)

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from rag_cli.cli import options as o
 from rag_cli.cli.output import count, label, log, progress_bar, say, say_json, set_volume, shown
+from rag_cli.errors import RagError
 
 
 @o.including(options=o.question_flags("k", "mode", "rerank", "short", "always"), models=o.model_flags)
@@ -15,7 +16,11 @@ def evaluate(
     options: dict[str, Any],
     models: dict[str, Any],
     source: Annotated[
-        Path, Argument(metavar="SET", help="A BEIR folder, or CSV or JSON Lines of question, answer and source.")
+        Path,
+        Argument(
+            metavar="SET",
+            help="CSV or JSON Lines of question, answer and source; a BEIR folder; or a folder with tasks.jsonl.",
+        ),
     ],
     n: Annotated[int | None, Option("-n", min=1, metavar="N", help="Use only the first N questions.")] = None,
     retrieval_only: Annotated[bool, Option("--retrieval-only", help="Do not run the language model.")] = False,
@@ -32,6 +37,9 @@ def evaluate(
     split: Annotated[
         str, Option(metavar="NAME", help="Which qrels of a BEIR folder, or all for every question.")
     ] = "test",
+    folders: Annotated[
+        str | None, Option(metavar="NAME,…", help="Only these folders of a set with tasks.jsonl.")
+    ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write each question's result.")] = None,
     embedder: o.Embedder = None,
     index: o.IndexDir = None,
@@ -40,6 +48,7 @@ def evaluate(
     verbose: o.Verbose = False,
 ) -> None:
     """Measure retrieval and answers on a question set. A stopped run resumes when it is started again."""
+    from rag_cli.evaluate import everyday
     from rag_cli.evaluate.results import require_free, write_results
     from rag_cli.evaluate.run import run
     from rag_cli.evaluate.summary import summarize
@@ -56,7 +65,13 @@ def evaluate(
     variants = [replace(base.changed(f"decode={name}"), name=name) for name in decode or ()] or [base]
     variants += map(variants[0].changed, compare or ())
     with progress_bar() as progress:
-        trial = joined(source, read(source, split)[:n], index, settings, progress)
+        if everyday.is_everyday(source):
+            names = [name.strip() for name in folders.split(",")] if folders else []
+            trial = everyday.indexed(everyday.read_everyday(source, names)[:n], settings, progress)
+        elif folders:
+            raise RagError(f"--folders is for a set with {everyday.TASKS}, which {source} does not have.")
+        else:
+            trial = joined(source, read(source, split)[:n], index, settings, progress)
         results = run(trial, variants, retrieval_only=retrieval_only, progress=progress)
     make_private(trial.index / "eval")
     if out:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -33,32 +34,36 @@ def run(trial: Trial, variants: Sequence[Variant], *, retrieval_only: bool, prog
     journals, results, total = [], [], len(trial.examples) * len(variants)
     rankings: dict[object, Row] = {}
     for number, variant in enumerate(variants):
-        with Index.open(trial.index, settings=variant.settings) as index:
-            journals.append(journal := _journal(trial, variant, index, retrieval_only))
-            rows = _resumed(journal)
-            journal.touch(0o600)
-            with journal.open("w", encoding="utf-8") as file:
-                file.writelines(json.dumps(row) + "\n" for row in rows)
-                while len(rows) < len(trial.examples):
-                    file.flush()
-                    progress("asking", number * len(trial.examples) + len(rows), total)
-                    example = trial.examples[len(rows)]
-                    # Settings that differ only in how they answer share a search.
-                    key = (len(rows), variant.settings, variant.options.mode, variant.options.rerank)
-                    row = rankings[key] = rankings.get(key) or _ranked(index, example, variant.options)
-                    if not retrieval_only and example.answers is not None:
-                        row = row | _answered(index, trial.examples, len(rows), variant)
-                    rows.append({"setting": variant.name} | row)
-                    file.write(json.dumps(rows[-1]) + "\n")
+        journals.append(journal := _journal(trial, variant, retrieval_only))
+        rows = _resumed(journal)
+        journal.touch(0o600)
+        with journal.open("w", encoding="utf-8") as file:
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+            for folder, examples in groupby(trial.examples[len(rows) :], trial.index_of):
+                with Index.open(folder, settings=variant.settings) as index:
+                    for example in examples:
+                        file.flush()
+                        progress("asking", number * len(trial.examples) + len(rows), total)
+                        # Settings that differ only in how they answer share a search.
+                        key = (len(rows), variant.settings, variant.options.mode, variant.options.rerank)
+                        row = rankings[key] = rankings.get(key) or _ranked(index, example, variant.options)
+                        if not retrieval_only and example.answers is not None:
+                            row = row | _answered(index, trial.examples, len(rows), variant)
+                        rows.append({"setting": variant.name} | row)
+                        file.write(json.dumps(rows[-1]) + "\n")
         results.append(rows)
     for journal in journals:  # A finished run is never replayed.
         journal.unlink(missing_ok=True)
     return results
 
 
-def _journal(trial: Trial, variant: Variant, index: Index, retrieval_only: bool) -> Path:
+def _journal(trial: Trial, variant: Variant, retrieval_only: bool) -> Path:
     """Named for everything that the results depend on."""
-    key = ascii((trial.examples, variant, retrieval_only, index.fingerprint()))
+    fingerprints = []
+    for folder in dict.fromkeys(map(trial.index_of, trial.examples)):
+        with Index.open(folder, settings=variant.settings) as index:
+            fingerprints.append(index.fingerprint())
+    key = ascii((trial.examples, variant, retrieval_only, fingerprints))
     (trial.index / "eval").mkdir(mode=0o700, exist_ok=True)
     return trial.index / "eval" / f"unfinished-{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"
 
@@ -74,6 +79,7 @@ def _resumed(journal: Path) -> list[Row]:
 
 def _ranked(index: Index, example: Example, options: AskOptions) -> Row:
     row: Row = {"id": example.id, "question": example.question}
+    row |= {"folder": example.folder.name} if example.folder else {}
     started = time.perf_counter()
     if grades := example.grades:
         how = SearchOptions(k=RANKED_FILES, files=True, mode=options.mode, rerank=options.rerank)
@@ -92,13 +98,17 @@ def _answered(index: Index, examples: Sequence[Example], number: int, variant: V
         answer = ask(view, example.question, models, replace(variant.options, within=example.within), gather=find)
     row: Row = {"expected": example.answers, "answer": answer.text, "reason": answer.reason}
     row |= {"outcome": answer.outcome, "confidence": answer.confidence, "seconds": answer.seconds}
-    is_right = metrics.agrees(answer.text, example.answers or (), example.question)
-    is_shown = not answer.declined and all(claim.supported for claim in answer.claims)
-    row |= {"right": float(is_right), "wrong_shown": float(is_shown and not is_right)}
+    if example.rubric and example.answers:
+        is_right = example.rubric.passes(answer.text or "") and not answer.declined
+    else:
+        is_right = metrics.agrees(answer.text, example.answers or (), example.question)
+    is_wrong = not (is_right or answer.declined)
+    row |= {"right": float(is_right)} if example.answers or not example.rubric else {}
+    row |= {"wrong": float(is_wrong), "wrong_shown": float(is_wrong and all(c.supported for c in answer.claims))}
     row |= {"words": len(answer.text.split())} if answer.text else {}
     if not example.answers:
         return row | {"unanswerable_declined": float(answer.declined)}
-    measures = {"exact": metrics.exact, "f1": metrics.f1, "correct": metrics.contains}
+    measures = {} if example.rubric else {"exact": metrics.exact, "f1": metrics.f1, "correct": metrics.contains}
     row |= {
         name: 0.0 if answer.declined else measure(answer.text or "", example.answers)
         for name, measure in measures.items()

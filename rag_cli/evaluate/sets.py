@@ -23,6 +23,18 @@ COLUMNS = {
 
 
 @dataclass(frozen=True)
+class Rubric:
+    """What a right answer is like."""
+
+    patterns: tuple[str, ...]
+    most_words: int
+
+    def passes(self, text: str) -> bool:
+        plain = text.replace("**", "")
+        return len(text.split()) <= self.most_words and all(re.search(p, plain, re.IGNORECASE) for p in self.patterns)
+
+
+@dataclass(frozen=True)
 class Example:
     id: str
     question: str
@@ -33,6 +45,10 @@ class Example:
     where: str = ""
     document: str | None = None
     """The one document that the question is asked of, where it makes sense of no other ("When is the exam?")."""
+    folder: Path | None = None
+    """The folder that it is asked of, where the set has several."""
+    rubric: Rubric | None = None
+    """Judges an answer, in place of its overlap with `answers`."""
 
     @property
     def within(self) -> tuple[str, ...]:
@@ -44,10 +60,12 @@ def read_beir(folder: Path, split: str) -> list[Example]:
     queries = {}
     for where, record in json_lines(folder / "queries.jsonl"):
         metadata = record.get("metadata") or {}
-        answers = _strings(metadata["answers"], where) if isinstance(metadata, dict) and "answers" in metadata else None
-        name = _field(record, "_id", where)
+        answers = (
+            strings_of(metadata["answers"], where) if isinstance(metadata, dict) and "answers" in metadata else None
+        )
+        name = field_of(record, "_id", where)
         document = metadata.get("document") if isinstance(metadata, dict) else None
-        queries[name] = Example(name, _field(record, "text", where), answers, where=where, document=document)
+        queries[name] = Example(name, field_of(record, "text", where), answers, where=where, document=document)
     if split == ALL:
         return list(queries.values())
     judged: dict[str, Example] = {}
@@ -73,7 +91,7 @@ def read_corpus(folder: Path) -> Iterator[tuple[str, str]]:
         if not isinstance(record.get("text"), str):
             raise RagError(f'{where}: "text" is missing.')
         title = f"# {record['title']}\n\n" if record.get("title") else ""
-        yield _field(record, "_id", where), f"{title}{record['text']}\n"
+        yield field_of(record, "_id", where), f"{title}{record['text']}\n"
 
 
 def read_own(path: Path) -> list[Example]:
@@ -85,12 +103,14 @@ def read_own(path: Path) -> list[Example]:
         found = {name: given[key] for name, keys in COLUMNS.items() for key in keys if key in given}
         if not found.keys() & {"answers", "sources"}:
             raise RagError(f'{where}: there is no "answer" and no "source" to compare with.')
-        lists = {name: _strings(found[name], where, split=is_table) for name in ("answers", "sources") if name in found}
+        lists = {
+            name: strings_of(found[name], where, split=is_table) for name in ("answers", "sources") if name in found
+        }
         grades = dict.fromkeys(lists.get("sources", ()), 1)
         # A row with a source and a blank answer has an answer that nobody wrote down.
         answers = lists.get("answers") or (None if grades else ())
         name = str(given.get("id", len(examples) + 1))
-        examples.append(Example(name, _field(found, "question", where), answers, grades, where))
+        examples.append(Example(name, field_of(found, "question", where), answers, grades, where))
     return examples
 
 
@@ -139,14 +159,14 @@ def _text(path: Path) -> str:
         raise RagError(f"{path} is not text. Save it as CSV or JSON Lines in UTF-8.") from None
 
 
-def _field(record: dict[str, Any], key: str, where: str) -> str:
+def field_of(record: dict[str, Any], key: str, where: str) -> str:
     value = record.get(key)
     if not isinstance(value, str | int) or not str(value).strip():
         raise RagError(f'{where}: "{key}" is missing or empty.')
     return str(value)
 
 
-def _strings(value: Any, where: str, *, split: bool = False) -> tuple[str, ...]:
+def strings_of(value: Any, where: str, *, split: bool = False) -> tuple[str, ...]:
     values = value.split("|") if split else value if isinstance(value, list) else [] if value is None else [value]
     if not all(isinstance(item, str | int | float) for item in values):
         raise RagError(f"{where}: answers and sources must be strings, or lists of strings.")

@@ -15,6 +15,7 @@ MEASURES = (
     "f1",
     "correct",
     "right",
+    "wrong",
     "wrong_shown",
     "declined",
     "absent",

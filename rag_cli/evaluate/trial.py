@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rag_cli.api import Index
@@ -18,10 +18,18 @@ class Trial:
     index: Path
     examples: list[Example]
     """Their grades are keyed by the indexed files' paths."""
+    indexes: dict[Path, Path] = field(default_factory=dict)
+    """Where the examples name their folders, the index of each. `index` then only keeps the results."""
+
+    def index_of(self, example: Example) -> Path:
+        return self.indexes[example.folder] if example.folder else self.index
 
 
 def read(source: Path, split: str) -> list[Example]:
-    examples = read_beir(source, split) if source.is_dir() else read_own(source)
+    return checked(source, read_beir(source, split) if source.is_dir() else read_own(source))
+
+
+def checked(source: Path, examples: list[Example]) -> list[Example]:
     if not examples:
         raise RagError(f"{source} holds no questions.")
     for example in examples:
