@@ -1,8 +1,8 @@
 """`rag open` and `--format markdown`."""
 
 import json
-import re
 import os
+import re
 import sys
 from pathlib import Path
 

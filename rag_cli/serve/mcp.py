@@ -90,7 +90,7 @@ def server_for(index: Index) -> MCPServer:
         tag: Tag = None,
         type: Type = None,  # noqa: A002
     ) -> dict[str, Any]:
-        """An answer with verbatim quotes. `outcome` is answered, absent or unsure: then read `closest` and `nearest`."""
+        """An answer with quotes. `outcome` is answered, unsure (see `closest` and `nearest`) or absent."""
         with one_at_a_time() as told:
             answer = index.ask(question, within=within, since=since, until=until, author=author, tag=tag, type=type)
             return answer_json(answer, index.path, _name) | told

@@ -31,8 +31,8 @@ def trained(sample: NDArray[np.float32], lists: int) -> Any:
     """An empty index."""
     width, has_graph = sample.shape[1], lists >= GRAPH_FROM
     # The random rotation makes every bit tell as much, however an embedder uses its dimensions.
-    graph = "_HNSW32" if has_graph else ""
-    index = faiss.index_factory(width, f"RR,IVF{lists}{graph},RaBitQ", faiss.METRIC_INNER_PRODUCT)
+    quantizer = "_HNSW32" if has_graph else ""
+    index = faiss.index_factory(width, f"RR,IVF{lists}{quantizer},RaBitQ", faiss.METRIC_INNER_PRODUCT)
     inverted = faiss.extract_index_ivf(index)
     inverted.cp.niter, inverted.cp.min_points_per_centroid = 8, 1
     graph = faiss.IndexHNSWFlat(width, 32, faiss.METRIC_INNER_PRODUCT) if has_graph else None
