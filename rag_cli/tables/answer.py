@@ -1,11 +1,12 @@
 """Finds the table that a question is about, and decides whether its best plan may be shown."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 
 from rag_cli.models.interfaces import Embedder
 from rag_cli.models.loader import Models
+from rag_cli.models.vocabulary import has_word
 from rag_cli.records import Passage
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.store import View
@@ -28,7 +29,9 @@ TRUSTED = 0.5
 TRUSTED_ELSEWHERE = 0.9
 """The same, where another table has more of the question's words, or this has none and is one file of several."""
 AGREED = 0.9
-"""One row is trusted if it accounts for every word, and this share of the readings comes to it."""
+"""One row, or a formula of two, is trusted if it accounts for every word, and this share of readings comes to it."""
+ASKS_FOR = 1.0
+"""A formula accounts for a word that adds this much to its score, as "ratio" does."""
 CLOSE = 0.25
 """Another table whose answer is trusted within this of the best makes the question ambiguous."""
 FOR_A_TABLE = 0.5
@@ -48,14 +51,18 @@ def answer_over_tables(
     write_sql: bool,
 ) -> Computed | Unplaced | None:
     today = datetime.now().astimezone().date()
+
+    def is_word(word: str) -> bool:
+        return has_word(models.token_limit(view.catalog.embedder[0]).tokenizer, word)
+
     with sources_of(view.catalog, passages, allowed) as sources:
-        fits = {source: _fit(question, source, today) for source in sources}
+        fits = {source: _fit(question, source, today, is_word) for source in sources}
         close = sorted((s for s in sources if fits[s] >= max(fits.values()) - 1), key=lambda s: -fits[s])
         only_rows = all(is_spreadsheet(passage.path) for passage in passages)
         if not close:
             return None
         embedder = models.embedder(view.catalog.embedder[0]) if view.has_vectors else None
-        choices = [_choice(question, source, embedder, today) for source in close]
+        choices = [_choice(question, source, embedder, today, is_word) for source in close]
         trust = {choice: _trust(choice, route) for choice in choices}
         least = max(fits[close[0]] - 1, 0 if len({passage.path for passage in passages}) > 1 else -1)
         needed = {c: TRUSTED if fits[c.source] > least else TRUSTED_ELSEWHERE for c in choices}
@@ -89,11 +96,11 @@ def _by_model(choice: Choice, trusted: bool, catalog: Catalog, models: Models) -
     return replace(written, notes=(*written.notes, f"Read another way, it is {own.text}: {own.working}."))
 
 
-def _fit(question: str, source: Source, today: date) -> float:
+def _fit(question: str, source: Source, today: date, is_word: Callable[[str], bool]) -> float:
     """How many of the question's words the table has. A near spelling counts half, as does a period."""
     exact, near = set[int](), set[int]()
     for table in source.forms:
-        links = Links(question, table, None, today)
+        links = Links(question, table, None, today, is_word)
         content = {n for n, word in enumerate(links.words) if word.is_content}
         exact |= content & links.in_title
         linked: list[Mention | Condition] = [*links.mentions.values(), *value_conditions(links)]
@@ -104,8 +111,10 @@ def _fit(question: str, source: Source, today: date) -> float:
     return len(exact) + len(near - exact) / 2
 
 
-def _choice(question: str, source: Source, embedder: Embedder | None, today: date) -> Choice:
-    own = [Planner(Links(question, table, embedder, today), weights("plans")) for table in source.forms]
+def _choice(
+    question: str, source: Source, embedder: Embedder | None, today: date, is_word: Callable[[str], bool]
+) -> Choice:
+    own = [Planner(Links(question, table, embedder, today, is_word), weights("plans")) for table in source.forms]
     return choose(source, own, [candidate for planner in own for candidate in planner.candidates()])
 
 
@@ -115,7 +124,8 @@ def _trust(choice: Choice, route: float) -> float:
     route = 1.0 if plan.sides and _is_from_text(choice) else route
     if not choice.result.values:
         return 0.0
-    is_plain = choice.share >= AGREED and not choice.left_over and choice.result.count == 1
+    lost = [n for n in choice.left_over if not (plan.sides and choice.planner.support(n, choice.candidate) > ASKS_FOR)]
+    is_plain = choice.share >= AGREED and not lost and choice.result.count == (len(plan.sides) or 1)
     return max(probability(trust_features(choice, route, trust), trust), TRUSTED if is_plain else 0)
 
 

@@ -1,7 +1,7 @@
 """Links a question's words to a table's columns: by spelling first, and then by meaning."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from difflib import SequenceMatcher
@@ -57,6 +57,8 @@ class Links:
     table: Table
     embedder: Embedder | None
     today: date
+    is_word: Callable[[str], bool] = lambda _: False
+    """Whether a word is known to be spelled rightly."""
 
     @cached_property
     def words(self) -> list[Word]:

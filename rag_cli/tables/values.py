@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from rag_cli.tables.columns import Column, quote_text
 from rag_cli.tables.linking import Links, is_misspelt
@@ -19,6 +20,8 @@ SPELLINGS = 20_000
 SPELLED_OUT = 12
 MEANS = 0.33
 """How close in meaning a word must be to a category to be tried as its name."""
+ALIKE = 0.75
+"""The share of their letters that look-alike names have in common, as Iran and Iraq do."""
 
 
 @dataclass
@@ -56,7 +59,14 @@ def _spellings(links: Links, position: int) -> list[str]:
     if word.text.endswith("est"):  # "highest" is no slip for a priority of High.
         return []
     near = [known for (known,) in db.execute(query, [word.stem[0]]) if is_misspelt(word.stem, known)]
+    if near and links.is_word(word.text):  # "Austria" is no slip for Australia, though "Italian" may stand for Italy.
+        near = [known for known in near if _is_derived(word.stem, known) or _is_derived(known, word.stem)]
     return near[:3] or ([word.stem[2:]] if word.stem.startswith("un") else [])
+
+
+def _is_derived(adjective: str, name: str) -> bool:
+    """Whether one stem is the other's with the ending of "Indian", "Italian", "Japanese" or "Kurdish"."""
+    return adjective.startswith(name) and adjective.endswith(("an", "es", "ish"))
 
 
 def _matches(links: Links, place: int, spellings: Sequence[Sequence[str]]) -> list[_Match]:
@@ -158,6 +168,13 @@ def time_of(heading: str) -> str:
     return (str(year_of(year)) if year else "") + min(parts_of_year(heading), default="").upper()
 
 
+def _is_another_name(links: Links, position: int, column: Column) -> bool:
+    """Spain is close in meaning to Italy, and is not it. A name is known by its capital, or by a look-alike value."""
+    word = links.words[position]
+    is_capitalized = word.capital and not links.question[word.start : word.end].isupper()  # "UK" abbreviates.
+    return is_capitalized or bool(get_close_matches(word.text, map(str.lower, column.values), cutoff=ALIKE))
+
+
 def _by_meaning(links: Links, taken: set[int]) -> Iterator[Condition]:
     start = len(links.table.columns)
     for n, closeness in enumerate(links.closeness):
@@ -165,6 +182,8 @@ def _by_meaning(links: Links, taken: set[int]) -> Iterator[Condition]:
         if n in taken or not ranked or (best := closeness[start + ranked[0]]) < MEANS:
             continue
         column, value = links.categories[ranked[0]]
+        if _is_another_name(links, n, column):
+            continue
         margin = best - max([*closeness[:start], closeness[-1], *(closeness[start + k] for k in ranked[1:2])])
         features = [f"means|{k}" for k in range(1 + steps(best, 0.4, 0.5, 0.6))]
         features += [f"means|margin:{steps(margin, 0, 0.1, 0.2)}", f"means|after:{links.at(n - 1)}"]
