@@ -10,7 +10,7 @@ QUESTIONS = "How long was the checkout service down?\nWhat is the capital of Per
 
 @pytest.mark.parametrize(
     "options",
-    ["standard --beams 2", "token --beams 2", "sequence", "tok-rag"],
+    ["standard", "standard --beams 2", "token", "token --beams 2", "sequence", "sequence --fast", "tok-rag"],
 )
 def test_a_decoder_cites_explains_and_declines(real, examples, options):
     flags = ("--batch", "--json", "--explain", "-k", "2", "--decode", *options.split())

@@ -301,7 +301,7 @@ class Planner:
         for common, sides, order in _sides(self.links, operation, conditions):
             plan = replace(head.plan, conditions=common, sides=sides)
             plan = replace(plan, by_size=self._is_all_spending(plan))
-            if self._lists_bare_figures(plan):
+            if self._lists_bare_figures(plan) or (sides and self._misreads_formula(plan, rows.words)):
                 continue
             shape = f"{operation} {plan.aggregate}"
             facts = [*order, *self._row_features(plan, shape)]
@@ -323,6 +323,24 @@ class Planner:
         traits = set(plan.show.traits) if plan.show and plan.operation == "list" else set()
         is_amount = "number" in traits and not traits & {"year", "serial"}
         return is_amount and self._rows(plan)[0].bit_count() > MOST_FIGURES
+
+    @cached_property
+    def _named_totals(self) -> dict[str, frozenset[int]]:
+        """The test for each total of a report that the question names in full, and the words that name it."""
+        return {
+            c.sql: c.words for c in self.singles if c.kind == "is" and {"item|total", "item|share:4"} <= {*c.features}
+        }
+
+    def _misreads_formula(self, plan: Plan, words: frozenset[int]) -> bool:
+        """No figure adds in an unasked period. A named total is used, alone, and is no share of a part."""
+        totals = self._named_totals
+        added = [side for condition in plan.all_conditions for side in condition.sides]
+        is_total = [any(condition.sql in totals for condition in side) for side in plan.sides]
+        return (
+            any(not side.words or side.sql in totals for side in added)
+            or not all(own <= words for own in totals.values())
+            or (plan.operation == "share" and is_total == [True, False] and bool(plan.sides[1]))
+        )
 
     def _row_features(self, plan: Plan, shape: str) -> list[str]:
         """Whether it picks none, one, two, a few or many rows, and whether their amounts are negative."""

@@ -71,6 +71,8 @@ def test_questions_of_each_kind_find_their_table_and_their_answer(folder, work_o
         "What was the change in service revenue from 2018 to 2019?": "-100",
         "What was the percentage change in product revenue from 2018 to 2019?": "20%",
         "What was the average total revenue in 2018 and 2019?": "1,450",
+        "What is the service revenue as a percentage of total revenue in 2019?": "20%",
+        "What is the ratio of service revenue to total revenue in 2019?": "0.2",
         "What is the ratio of product revenue to service revenue in 2018?": "2.5",
         "What was the percentage change in advertising expense from 2018 to 2019?": "50%",
     }

@@ -28,8 +28,22 @@ def test_the_named_report_and_the_asked_column_alone_reach_the_reader(ask, fakes
     assert not any(figure in shown for figure in ("300,578", "99,000"))
 
 
+@pytest.fixture
+def full(monkeypatch):
+    """The profile under which the generator writes. It must come before the fixtures that open the index."""
+    monkeypatch.setenv("RAG_PROFILE", "full")
+
+
+def test_a_figure_in_another_scale_is_cited_to_its_row_without_a_note(full, ask):
+    answer = ask(REPORTS, "What was Acme Tools's rent in FY2018? Answer in USD millions.", "Rent was $303 million.")
+    assert (answer.text, answer.citations[0].passage.path.name) == ("Rent was $303 million.", "ACMETOOLS_2018.md")
+    assert (answer.citations[0].quote, answer.notes) == ("| Rent | 302,578 | 300,578 |", ())
+
+
 def test_a_row_that_is_labelled_by_a_year_keeps_its_label(indexed):
-    [hit] = indexed({"ducks.csv": "Year,Fresh,Salt\n2018,135,70\n2019,120,80\n"}).search("fresh").hits
+    index = indexed({"ducks.csv": "Year,Fresh,Salt\n2018,135,70\n2019,120,80\n"})
+    assert index.ask("How many fresh in 2019?", always=True).text.startswith("120: the Fresh where Year is 2019")
+    [hit] = index.search("fresh").hits
     assert units_of(hit, "", {"fresh", "2019"})[-1].text == "Year: 2019 — Fresh: 120"
 
 
@@ -42,6 +56,10 @@ def test_the_next_columns_figure_is_not_supported(indexed):
     index = indexed({"acme.md": report(2018, 302578)})
     verdicts = [index.verify(f"Rent in 2018 was {figure}.").supported for figure in ("302,578", "300,578")]
     assert verdicts == [True, False]
+
+
+def test_the_next_columns_figure_is_no_answer(full, ask):
+    assert ask(REPORTS, "What was Acme Tools's rent in 2018?", "Rent in 2018 was 300,578.").declined
 
 
 def test_years_in_a_second_header_row_name_the_columns(indexed):
@@ -75,18 +93,22 @@ def test_a_total_that_cannot_be_worked_out_is_not_read_from_a_few_rows(ask):
     question = "What is the total of employees in Fresno for Zorblax?"
     answer = ask(LAYOFFS, question, "45")
     assert answer.closest
-    assert "Zorblax" in answer.reason
+    assert "“Zorblax”" in answer.reason
     assert ask(LAYOFFS, question, always=True).notes[-1].startswith("Without --always this would be declined.")
 
 
 def test_a_neighbouring_row_that_adds_nothing_is_not_shown(ask):
     table = "Item,2019\nTotal segment assets,38734\nTotal assets,47528\n"
     assert ask({"assets.csv": table}, "What were the total segment assets in 2019?", short=True).text == "38734"
+    answer = ask({"assets.csv": table}, "What were the total segment assets in 2019?")
+    shown = " ".join([answer.text, *(citation.quote for citation in answer.citations)])
+    assert ("38734" in shown, "47528" in shown) == (True, False)
 
 
 def test_how_many_of_what_a_column_holds_is_its_figure_and_not_a_count_of_rows(ask):
     files = {"birds.csv": "Year,Ducks,Geese\n2018,90,4\n2019,120,7\n", "other.md": "The pond was dug in 2019."}
     assert ask(files, "How many geese in 2018?", short=True).text == "4"
+    assert ask(files, "How many ducks were there in 2019?", short=True).text == "120"
 
 
 def test_a_question_that_names_no_row_gets_the_whole_of_a_small_table(ask):
