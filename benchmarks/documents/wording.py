@@ -103,9 +103,10 @@ def fitted(rows, strength):
     return weights
 
 
-def fit(data):
+def fit(questions, out, draws=DRAWS):
+    """`questions` are real ones. The weights are written to the file `out`."""
     rng, table = random.Random(0), tomllib.loads((HERE / "wordings.toml").read_text(encoding="utf-8"))
-    real = [question for _, question in real_questions(data, LEARNED) if not UNLABELLED.search(question)]
+    real = [question for question in questions if not UNLABELLED.search(question)]
     phrases = list(phrases_of(real * 3, rng))
     written = " ".join([*table["words"].values(), *(p for patterns in table["intents"].values() for p in patterns)])
     vocabulary = {word.lower() for word in words(re.sub(r"[$<]\w+|'s\b", " ", written))} | FUNCTION_WORDS
@@ -118,7 +119,7 @@ def fit(data):
         (intent, *draw(pattern, table["words"], phrases, rng))
         for intent, patterns in table["intents"].items()
         for pattern in patterns
-        for _ in range(DRAWS[intent])
+        for _ in range(draws[intent])
     ]
     classes = {word: word for word in sorted(vocabulary)}
     for name in reversed(CLASSES):
@@ -139,7 +140,7 @@ def fit(data):
             roles += [(wording.role_features(said, at, intent), role) for at, role in enumerate(own)]
     model = {"vocabulary": classes, "frames": sorted(frames)}
     model |= {"intents": fitted(intents, 8), "roles": fitted(roles, 5)}
-    wording.WEIGHTS.write_text(json.dumps(model, separators=(",", ":"), sort_keys=True) + "\n", encoding="utf-8")
+    out.write_text(json.dumps(model, separators=(",", ":"), sort_keys=True) + "\n", encoding="utf-8")
 
 
 def measure(data):
@@ -173,5 +174,5 @@ if __name__ == "__main__":
     parser.add_argument("--fit", action="store_true", help="Write the weights afresh first.")
     given = parser.parse_args()
     if given.fit:
-        fit(given.data)
+        fit([question for _, question in real_questions(given.data, LEARNED)], wording.WEIGHTS)
     measure(given.data)

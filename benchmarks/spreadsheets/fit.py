@@ -24,7 +24,7 @@ from pathlib import Path
 import numpy as np
 from judge import is_right
 from scipy import optimize, sparse, special
-from training import FOLDS, load
+from training import FOLDS, examples_of, load
 
 from rag_cli.tables import scorer
 from rag_cli.tables.answer import TRUSTED
@@ -193,7 +193,7 @@ def fit_logistic(name, examples, rows, labels):
     return dict(zip(names, fit(), strict=True)), held_out
 
 
-def save(name, weights):
+def save(file, weights):
     families = defaultdict(dict)
     for feature, weight in sorted(weights.items()):
         if abs(weight) >= LEAST or feature.startswith("word|"):  # That a word is listed says that it is known.
@@ -201,7 +201,7 @@ def save(name, weights):
             families[start][feature.removeprefix(start)] = round(float(weight), 2)
     compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
     lines = ",\n".join(f"{compact(start)}:{compact(own)}" for start, own in families.items())
-    (Path(scorer.__file__).with_name("weights") / f"{name}.json").write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
+    file.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
 
 
 def fit_trust(examples, choices, routes, log):
@@ -241,22 +241,27 @@ def fit_trust(examples, choices, routes, log):
     return weights
 
 
+def fit_all(examples, out, log):
+    """Writes the three files of weights to the folder `out`."""
+    for_tables = [e.answer is not None for e in examples]
+    weights, routes = fit_logistic("route", examples, [e.route for e in examples], for_tables)
+    save(out / "route.json", weights)
+    pool, without = Pool(), dict.fromkeys(range(FOLDS), scorer.weights("plans"))
+    for folds in (range(FOLDS), [*range(FOLDS), None]):
+        for example in examples:
+            pool.extend(example, without[example.fold])
+        without = pool.fit(folds)
+    save(out / "plans.json", without[None])
+    save(out / "trust.json", fit_trust(examples, [pool.choice(e, without[e.fold]) for e in examples], routes, log))
+
+
 def main(data, work):
     data, work = Path(data).resolve(), Path(work).resolve()
     work.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack, (work / "held-out.tsv").open("w", encoding="utf-8") as log:
-        examples = load(data, work, stack)
+        examples = load(examples_of(data, work), work, stack)
         gc.freeze()  # Looking through all the tables for cycles would be most of the time.
-        for_tables = [e.answer is not None for e in examples]
-        weights, routes = fit_logistic("route", examples, [e.route for e in examples], for_tables)
-        save("route", weights)
-        pool, without = Pool(), dict.fromkeys(range(FOLDS), scorer.weights("plans"))
-        for folds in (range(FOLDS), [*range(FOLDS), None]):
-            for example in examples:
-                pool.extend(example, without[example.fold])
-            without = pool.fit(folds)
-        save("plans", without[None])
-        save("trust", fit_trust(examples, [pool.choice(e, without[e.fold]) for e in examples], routes, log))
+        fit_all(examples, Path(scorer.__file__).with_name("weights"), log)
 
 
 if __name__ == "__main__":

@@ -140,10 +140,14 @@ def prepare(examples, folder, memory, stack):
     return models.embedder(view.catalog.embedder[0])
 
 
-def load(data, work, stack):
-    """Every question for which the search found a table."""
+def examples_of(data, work):
+    """The questions of each set, whose files are written to WORK/SET/docs."""
     sets = {name: list(table_examples(name, data, work / name / "docs")) for name in ("wikitables", "tatqa")}
-    sets["practice"] = list(practice_examples(data, work / "practice/docs"))
+    return sets | {"practice": list(practice_examples(data, work / "practice/docs"))}
+
+
+def load(sets, work, stack):
+    """Every question for which the search found a table."""
     with shelve.open(str(work / "memory")) as memory:
         for name, own in sets.items():
             embedder = prepare(own, work / name, memory, stack)
