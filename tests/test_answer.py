@@ -171,6 +171,18 @@ def test_a_sentence_that_answers_goes_before_a_sum(ask):
     assert ask(files, "What is the total amount for rent?").text.startswith("2,850")
 
 
+def test_a_typing_slip_is_mended_from_the_passages_and_said(ask):
+    answer = ask(
+        {"a.md": "A sabbatical lasts 12 weeks.", "b.md": "Leave lasts 5 weeks."}, "how long does a sabatical last"
+    )
+    assert (answer.text, answer.notes) == (
+        "A sabbatical lasts 12 weeks.",
+        ("“sabatical” is taken to mean “sabbatical”.",),
+    )
+    assert answer.restated == ("how long does a sabbatical last",)
+    assert ask({"c.md": "Post to Australia lasts 9 days."}, "How long does post to Austria last?").declined
+
+
 def test_an_overview_gives_the_opening_and_is_not_declined(ask):
     files = {
         "a.md": "# Survey\n\nThis survey records the fruit trees of the parish.\n\n## Findings\n\nMost are apples."

@@ -1,9 +1,10 @@
-"""The benchmarks still import, and those that fit the weights of tables and documents run on a few rows."""
+"""The benchmarks still import, and those that fit weights run on a few rows."""
 
 import importlib
 import io
 import json
 import sys
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 
 from rag_cli.documents import wording
 from rag_cli.tables import scorer
-from tests.conftest import PROJECT
+from tests.conftest import PROJECT, write
 
 BENCHMARKS = PROJECT / "benchmarks"
 # The peers import nothing of rag, and run in an environment of their own.
@@ -68,3 +69,25 @@ def test_weights_for_wordings_that_are_fitted_on_a_few_rows_tell_a_request_from_
     monkeypatch.setattr(wording, "_model", lambda: json.loads((home / "wording.json").read_text(encoding="utf-8")))
     asked = ["summarize the lease", "which files mention the boiler?", "How much is the deposit?"]
     assert [wording.wording_of(question).intent for question in asked] == ["summary", "list", "lookup"]
+
+
+def test_weights_for_answers_that_are_fitted_on_a_few_rows_rise_with_the_evidence(benchmark, fakes, home):
+    fitter, colours = benchmark("fit.py"), ("red", "green", "blue")
+    asked = [(f"What is the code of the {colour} gate?", "answerable") for colour in colours]
+    asked += [(f"Who painted the {colour} gate last winter?", "withheld") for colour in colours]
+    corpus = [{"_id": c, "title": "", "text": f"The code of the {c} gate is 44{n}."} for n, c in enumerate(colours)]
+    queries = [{"_id": q, "text": q, "metadata": {"kind": kind, "answers": []}} for q, kind in asked]
+    for name, rows in (("corpus", corpus), ("queries", queries)):
+        write(f"set/{name}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    write("set/qrels/test.tsv", "query-id\tcorpus-id\tscore\n" + "".join(f"{q}\tred\t1\n" for q, _ in asked))
+    rows = list(fitter.observe(Path("set"), list(fitter.tuning_questions(Path("set"), {None: slice(None)}))))
+    fitted = {name: fitter.fit(name, rows, 0.7) for name in fitter.SIGNALS}
+    shipped = json.loads(fitter.WEIGHTS.read_text())
+    assert [weights.keys() for weights in fitted.values()] == [weights.keys() for weights in shipped.values()]
+    assert (fitted["answers"]["extract"] > 0, fitted["subject"]["score"] > 0) == (True, True)
+
+
+def test_weights_for_follow_ups_that_are_fitted_on_a_few_talks_go_against_surprise(benchmark, indexed, capsys):
+    given = tomllib.loads((BENCHMARKS / "chat/turns.toml").read_text(encoding="utf-8"))
+    benchmark("chat/turns.py").fit(indexed(given["documents"]), given["talks"][:4])
+    assert "'surprise': -" in capsys.readouterr().out

@@ -112,7 +112,7 @@ def test_a_command_that_fails_says_why_and_the_chat_goes_on(indexed, rag, turns,
 
 def test_ctrl_c_stops_the_answer_and_not_the_chat(indexed, rag, fakes, monkeypatch):
     indexed(DOCS)
-    stream = fakes.generator.stream
+    stream, fakes.generator.reply = fakes.generator.stream, "The shed roof leaks in heavy rain."
 
     def interrupted(*_):
         monkeypatch.setattr(fakes.generator, "stream", stream)

@@ -57,14 +57,13 @@ def test_json_has_the_documented_keys(rag):
     assert answer["citations"][0].keys() >= PASSAGE | {"n", "quote"}
 
 
-def test_an_answer_is_followed_by_its_source(indexed, rag, fakes):
+def test_an_answer_is_followed_by_its_source(indexed, rag):
     indexed(GATE)
-    fakes.generator.reply = "The code is 4417."
     assert rag("ask", "What is the gate code?").out == (
-        "The code is 4417. [1]\n\n[1] docs/gate.md:3  Gate\n"
+        "The gate code is 4417. [1]\n\n[1] docs/gate.md:3  Gate\n"
         "    # Gate\n\n    The gate is green. »The gate code is 4417.«\n"
     )
-    assert rag("ask", "--no-sources", stdin="What is the gate code?\n").out == "The code is 4417.\n"
+    assert rag("ask", "--no-sources", stdin="What is the gate code?\n").out == "The gate code is 4417.\n"
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ def test_a_search_goes_to_a_place(office):
 def test_a_large_model_gets_the_question_as_typed_and_is_told_the_place(office, fakes):
     fakes.generator.parameters = None
     office.ask(question := "On page 2 of lease.pdf, who repairs the roof?")
-    assert fakes.generator.prompts[-1].messages[-1].content.endswith(f"Question: {question}")
+    assert f"\nQuestion: {question}\n" in fakes.generator.prompts[-1].messages[-1].content
     assert ("page 2" in fakes.generator.shown, "£1,150" in fakes.generator.shown) == (True, False)
 
 

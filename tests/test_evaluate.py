@@ -138,7 +138,7 @@ def test_malformed_qrels_are_refused_with_their_line(rag):
 def test_a_stopped_run_resumes(indexed, rag, fakes, monkeypatch):
     indexed(DOCS)
     write("set.csv", table())
-    stream = fakes.generator.stream
+    stream, fakes.generator.parameters, fakes.generator.reply = fakes.generator.stream, None, DOCS["gate.md"]
 
     def stop_at_the_second(prompt, sampling):
         if fakes.generator.prompts:

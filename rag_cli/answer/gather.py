@@ -15,11 +15,12 @@ from rag_cli.search.identity import Named
 from rag_cli.search.matching import rarity
 from rag_cli.search.question import Question
 from rag_cli.search.scope import allowed_documents
+from rag_cli.search.spelling import slips
 from rag_cli.search.versions import Versions, by_age
 from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
 from rag_cli.text.dates import years_in
-from rag_cli.text.terms import content_terms, terms
+from rag_cli.text.terms import WORD, content_terms, terms
 
 RERANKED = 16
 """How many sentences, those with most of the question's words in the best passages, go to the reranker."""
@@ -64,6 +65,7 @@ class Found:
     """The question names its document, so that another's figure is no disagreement."""
     is_pointed_at: bool = False
     """The question itself led to these passages, by a document's name, a page, a date or the like."""
+    notes: tuple[str, ...] = ()
     further: tuple[Passage, ...] = ()
     """The nearest passages and a few more, among which to look for a table."""
 
@@ -75,13 +77,18 @@ class Found:
 
     def told_in(self, answer: Answer) -> Answer:
         own = self.question
-        restated = (own.in_context,) if own.subject else ()
+        restated = (own.in_context,) if own.subject or self.notes else ()
+        answer = answer if answer.declined else replace(answer, notes=(*self.notes, *answer.notes))
         return replace(answer, nearest=self.nearest, follows=own.subject or None, restated=restated)
 
 
 def gather(view: View, question: Question, models: Models, options: AskOptions) -> Found:
     allowed = question.focus.among(allowed_documents(view.catalog, options))
     further, named = find(view, question, models, replace(options.search, k=max(options.k, FOR_TABLES)))
+    if mended := slips(view, question, further, models):
+        text = WORD.sub(lambda word: mended.get(word[0], word[0]), question.text)
+        question = question.reworded(text)
+        further, named = find(view, question, models, replace(options.search, k=max(options.k, FOR_TABLES)))
     further, versions = by_age(view, question, further, named, allowed)
     hits, sides = further[: options.k], question.sides
     for side in sides if hits else ():  # So that neither crowds out the other.
@@ -114,6 +121,7 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
         mismatch=mismatch(view, question, named, best_of(ranked[0])) if ranked and not sides else None,
         one_document=named.sure,
         is_pointed_at=bool(question.focus.labels) or named.sure,
+        notes=tuple(f"“{typed}” is taken to mean “{meant}”." for typed, meant in mended.items()),
         further=(*nearest, *passages(further[options.k :])),
     )
 

@@ -65,7 +65,7 @@ def _job(request: Request, is_alone: Callable[[], bool]) -> tuple[Job, str]:
     if intent == "definition" and subject:
         return "definition", subject
     if intent == "summary":
-        return "summary", subject or name or wording.words("speaker") * (not focus.speaker)
+        return "summary", subject or name or ("" if focus.speaker else wording.words("speaker"))
     if request.files > 1 and intent in ("comparison", "lookup"):  # Or else one file would answer for all.
         return "comparison", subject if intent == "comparison" else request.question.text
     # "What does the insurance cover?" is no request to go through insurance.pdf.

@@ -82,7 +82,7 @@ def _clauses(
             findings = (check(reading, facts, models) for reading in readings)
             finding = next((finding for finding in findings if finding.verdict == "supported"), None)
             if finding and any(unit not in citations.units for unit in finding.sources):
-                claims.append(claim_of(text, finding, citations, " " * bool(claims)))
+                claims.append(claim_of(text, finding, citations, " " if claims else ""))
                 kept = choices
     ends = [*"," * (len(claims) - 1), "."]
     return [replace(claim, text=claim.text + end) for claim, end in zip(claims, ends, strict=False)], kept

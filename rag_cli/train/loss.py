@@ -42,7 +42,7 @@ def answer_logprobs(generator: Any, prompts: list[list[int]], answer: list[int])
     """In one pass with no padding: the prompts' common start, then a branch for each, which sees no other."""
     shared = min(shared_start(prompts[0], prompt[:-1]) for prompt in prompts)
     parts = [prompts[0][:shared], *(prompt[shared:] + answer[:-1] for prompt in prompts)]
-    placed = [(token, at, n) for n, part in enumerate(parts) for at, token in enumerate(part, shared * bool(n))]
+    placed = [(token, at, n) for n, part in enumerate(parts) for at, token in enumerate(part, shared if n else 0)]
     tokens, positions, branch = torch.tensor(placed, device=generator.device).T
     sees = ((branch == branch[:, None]) | (branch == 0)) & (positions <= positions[:, None])
     ends = list(accumulate(map(len, parts)))[1:]
