@@ -61,7 +61,12 @@ def test_a_server_without_odds_is_judged_by_its_reply_and_a_higher_cutoff_by_the
 
 def test_padding_that_fails_the_check_is_never_shown_or_cited(ask):
     streamed = []
-    answer = ask(RETURNS, ASKED, f"{RULE} Postage is £4. Keep the box.", on_claim=streamed.append)
+    answer = ask(
+        RETURNS,
+        ASKED,
+        f"{RULE} Postage is £4. Postage is free, the excerpt says. Keep the box.",
+        on_claim=streamed.append,
+    )
     assert (answer.text, streamed) == (f"{RULE} Keep the box.", list(answer.claims))
     assert "Postage" not in " ".join(citation.quote for citation in answer.citations)
 
@@ -73,6 +78,12 @@ def test_where_the_answer_fails_the_check_the_sources_words_take_its_place_if_th
     answer = ask(RETURNS, ASKED, wrong, on_claim=streamed.append)
     assert (answer.outcome, answer.text, answer.citations, streamed) == ("unsure", None, (), [])
     assert ("not 90" in answer.reason, answer.closest.quote) == (True, RULE)
+
+
+def test_a_true_reason_does_not_carry_a_wrong_yes(ask):
+    files = {"a.md": "Do not plug in USB on mains power.\n\nThe cable must be disconnected for programming."}
+    answer = ask(files, "Can I plug in USB on mains power?", "Yes, the cable must be disconnected for programming.")
+    assert "Yes" not in (answer.text or "")
 
 
 def test_a_model_that_declines_ends_unsure(ask):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import accumulate, count
 
 from rag_cli.records import Evidence, Passage
-from rag_cli.search.evidence import units_of
+from rag_cli.search.evidence import points_back, units_of
 from rag_cli.store.store import View
 
 NEIGHBOURS = 4
@@ -125,6 +125,14 @@ def completed(view: View, answer: Sequence[Evidence]) -> list[Evidence]:
         if (passage.id or 0, unit.span) > (last.passage.id or 0, last.span)
     ]
     return [*answer[:-1], *rule_at([last, *following], last)]
+
+
+def in_full(view: View, near: Sequence[Evidence], evidence: Sequence[Evidence]) -> list[Evidence]:
+    """A quotation round the first of the `near` units, with those of its passage and the sentence that it points to."""
+    units = [unit for unit in evidence if unit.passage is near[0].passage]
+    at = units.index(near[0])
+    kept = {*rule_at(units, near[0]), *near, *(units[at - 1 : at] if points_back(near[0].text) else ())}
+    return completed(view, [unit for unit in units if unit in kept])
 
 
 def _are_entries(one: Evidence, other: Evidence) -> bool:

@@ -33,7 +33,7 @@ UNRANKED = -12.0
 FITTED_SIZES = (25, 1000)
 """In chunks. The weights are not carried past the sizes of index that they were fitted on."""
 FOR_TABLES = 10
-OFF_SUBJECT = 0.5
+OFF_SUBJECT = 0.02
 """The probability of being on the documents' subject, under which a question is plainly off it."""
 LEAST_MET = 0.15
 """The same where the reranker does not know the language, as the share of the question that a passage has."""

@@ -14,7 +14,7 @@ from rag_cli.answer.candidate import CUTOFF, Candidate, Context
 from rag_cli.answer.conflict import with_disagreement
 from rag_cli.answer.decide import CUT_OFF
 from rag_cli.answer.excerpts import excerpts
-from rag_cli.answer.extent import GOES_ON, completed, rule_at, steps_at, within
+from rag_cli.answer.extent import GOES_ON, in_full, rule_at, steps_at, within
 from rag_cli.answer.gather import Found, best_of
 from rag_cli.answer.prompt import Fitted, fit, laid_out, request
 from rag_cli.answer.quote import NEAR, quotation
@@ -28,11 +28,13 @@ from rag_cli.text.visible import LIST_MARKER
 from rag_cli.verify.check import RULES_ONLY
 from rag_cli.verify.cite import Citations
 from rag_cli.verify.draft import Checked, claim_of, findings
-from rag_cli.verify.premise import nearest
-from rag_cli.verify.ruling import Finding
+from rag_cli.verify.premise import premises
+from rag_cli.verify.ruling import Finding, lacking
 
-EVEN, SPREAD = 0.0, 2.0
+EVEN, SPREAD = -1.5, 2.0
 """The generator's log-odds at which passages are as likely to answer as not, and by how much it overstates them."""
+PLAIN_YES = 1.5
+"""The log-odds that are asked of it for a single sentence, to which it is quicker to say yes."""
 UNGROUNDED = "Ungrounded: this is the model's own memory, and no document was read."
 
 
@@ -68,24 +70,21 @@ def _checked(context: Context, question: Question, draft: Draft, shown: Fitted, 
     if (first := next(rest, None)) is None:
         closest = quotation(candidate.evidence, citations) if always else ()
         return replace(candidate, claims=closest, doubt="The model found no answer in the passages.")
-    passes = first.finding.verdict == "supported"
-    near = list(first.finding.sources if passes else ()) or nearest(first.text, draft.evidence, context.models)
-    anchor = _as_shown(near[0], draft.evidence)
-    if not context.options.short and (steps := _steps(context, question, first, anchor)):
+    passes, evidence = first.finding.verdict == "supported", draft.evidence
+    near = first.finding.sources if passes else next(premises(first.text, evidence, context.models))
+    near = [_as_shown(unit, evidence) for unit in near or evidence[:1]]
+    if not context.options.short and (steps := _steps(context, question, first, near[0])):
         kept = within(steps, context.options.budget)
         candidate.notes.append(GOES_ON if len(kept) < len(steps) else "")
         return replace(candidate, claims=quotation(kept, citations), evidence=kept)
+    failure = None if passes else f"The model's answer did not pass the check: {first.finding.note}"
     if passes or always:
-        failure = None if passes else f"The model's answer did not pass the check: {first.finding.note}"
         claims = _passing(chain([first], rest), draft, candidate, always=always)
-        return replace(candidate, claims=claims, evidence=[anchor], doubt=candidate.doubt or failure)
-    quote = completed(context.view, rule_at([u for u in draft.evidence if u.passage is anchor.passage], anchor))
+        return replace(candidate, claims=claims, evidence=near, doubt=candidate.doubt or failure)
+    quote = in_full(context.view, near, evidence)
     asking = request("judge-quote", question=question.typed or question.text, quote=" ".join(u.text for u in quote))
-    odds = None if context.options.short else context.models.generator().odds(shown.asking(asking))
-    if odds is None or not context.reaches_cutoff(_probability(odds)):
-        return replace(
-            candidate, evidence=quote, doubt=f"The model's answer did not pass the check: {first.finding.note}"
-        )
+    if context.options.short or (context.models.generator().odds(shown.asking(asking)) or 0) < PLAIN_YES:
+        return replace(candidate, evidence=quote, doubt=failure)
     return replace(candidate, claims=quotation(quote, citations), evidence=quote)
 
 
@@ -96,13 +95,16 @@ def _findings(context: Context, question: Question, draft: Draft) -> Iterator[Ch
         if text := " ".join(sentence for _, sentence in draft.sentences()):
             yield Checked("", text, check_short(text, draft.evidence, models, question.text))
         return
+    is_own_word = any("excerpt" in unit.text.lower() for unit in draft.evidence)
     for gap, text, finding in findings(draft.sentences(), lambda _: draft.evidence, models, question.text):
-        if finding.note == RULES_ONLY and finding.verdict != "supported":
+        if "excerpt" in text.lower() and not is_own_word:
+            yield Checked(gap, text, lacking("it speaks of the prompt, and not of the documents."))
+        elif finding.note == RULES_ONLY and finding.verdict != "supported":
             asking = request("bears-out", source=" ".join(u.in_context for u in finding.sources), sentence=text)
-            if (models.generator().odds(Prompt((Message("user", asking),))) or 0) > SPREAD:
-                yield Checked(gap, text, Finding("supported", finding.sources))
-                continue
-        yield Checked(gap, text, finding)
+            is_borne_out = (models.generator().odds(Prompt((Message("user", asking),))) or 0) >= PLAIN_YES
+            yield Checked(gap, text, Finding("supported", finding.sources) if is_borne_out else finding)
+        else:
+            yield Checked(gap, text, finding)
 
 
 def _passing(checked: Iterator[Checked], draft: Draft, candidate: Candidate, *, always: bool) -> Iterator[Claim]:
@@ -114,11 +116,12 @@ def _passing(checked: Iterator[Checked], draft: Draft, candidate: Candidate, *, 
 
 def _steps(context: Context, question: Question, first: Checked, anchor: Evidence) -> Sequence[Evidence]:
     """The source's whole procedure or list, if that is what the model has begun to give."""
-    reader = context.models.reader()
-    is_listing = LIST_MARKER.match(first.text) or first.text.startswith("```")
-    has_items = sum(unit.block.kind == "item" for unit in first.finding.sources) > 1
-    is_wanted = is_listing or has_items or (reader.knows(question.text) and reader.wants_steps(question.text))
-    return steps_at(context.view, anchor) if is_wanted else ()
+    steps, reader = steps_at(context.view, anchor), context.models.reader()
+    has_items = len({id(unit.block) for unit in first.finding.sources if unit.block.kind == "item"}) > 1
+    if has_items or LIST_MARKER.match(first.text) or first.text.startswith("```"):
+        return steps
+    is_procedure = any(unit.block.kind == "code" or unit.text[0].isdigit() for unit in steps)
+    return steps if is_procedure and reader.knows(question.text) and reader.wants_steps(question.text) else ()
 
 
 def _as_shown(unit: Evidence, evidence: Sequence[Evidence]) -> Evidence:

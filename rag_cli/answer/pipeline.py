@@ -15,7 +15,7 @@ from rag_cli.answer.decide import decide, delivered
 from rag_cli.answer.gather import Found, best_of, gather
 from rag_cli.answer.generate import from_memory, generated
 from rag_cli.answer.quote import quoted
-from rag_cli.answer.table import beside_table, from_table, prose_answers
+from rag_cli.answer.table import beside_table, from_table, goes_first
 from rag_cli.documents.plan import Plan, plan
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Citation
@@ -83,10 +83,10 @@ def candidates(context: Context, planned: Plan, search: Callable[[], Found]) -> 
 
 
 def searched(context: Context, found: Found) -> Iterator[Candidate | None]:
-    """A table goes first, unless a sentence plainly answers: "the rent" is the lease's, and no sum of payments."""
+    """The table's candidate and the passages', in the order that suits what was found."""
     if found.passages:
         table = from_table(context, found)
-        is_first = not (table and table.claims and prose_answers(context, found))
+        is_first = table and goes_first(context, table, found)
         yield table if is_first else None
         yield beside_table(context, table, found, FROM_PASSAGES[context.profile])
         yield None if is_first else table

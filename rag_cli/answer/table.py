@@ -38,12 +38,15 @@ def from_table(context: Context, found: Found) -> Candidate | None:
     return Candidate([claim], citations, result.cited, notes=list(result.notes), computed=computed)
 
 
-def prose_answers(context: Context, found: Found) -> bool:
+def goes_first(context: Context, table: Candidate, found: Found) -> bool:
+    """It does, unless a sentence plainly answers: "the rent" is the lease's, and no sum of payments."""
+    if not table.claims:  # Its reason is given only where rows came first.
+        return best_of(found.passages[0]).block.kind == "row"
     reader = context.models.reader()
     for units in found.passages[:READ]:
         if all(unit.block.kind != "row" for unit in units) and reader.knows(text := text_of(units)):
-            return reader.relevance(found.question.text, text) > SURE
-    return False
+            return reader.relevance(found.question.text, text) <= SURE
+    return True
 
 
 def beside_table(

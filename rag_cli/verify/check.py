@@ -38,17 +38,15 @@ def check(sentence: str, evidence: Sequence[Evidence], models: Models, question:
         if is_echo and not models.reader().is_yes_no(question):
             return lacking("it only repeats the question.")
         return _check_statement(claim, evidence, models, question)
-    reason = claim[said.end() :]
-    if reason:
-        finding = _check_statement(reason, evidence, models, question)
-    else:
-        finding = Finding("supported", tuple(nearest(question, evidence, models)[:1]))
+    reason, closest = claim[said.end() :], tuple(nearest(question, evidence, models)[:1] if question else ())
+    finding = _check_statement(reason, evidence, models, question) if reason else Finding("supported", closest)
     if finding.verdict != "supported" or not question:
         return finding
-    verdict = yes_or_no(question, written(finding.sources, evidence), models) if finding.sources else ""
-    if verdict and verdict.lower() != said[1].lower():
-        return Finding("contradicted", finding.sources, f"the source does not say {said[1].lower()}.")
-    return finding if reason or verdict else lacking(NOT_SAID)
+    # A true reason can follow a wrong yes, so the sentence nearest to the question is heard too.
+    verdicts = {s: yes_or_no(question, written(s, evidence), models).lower() for s in (finding.sources, closest) if s}
+    if against := next((s for s in verdicts if verdicts[s] not in ("", said[1].lower())), None):
+        return Finding("contradicted", against, f"the source does not say {said[1].lower()}.")
+    return finding if reason or any(verdicts.values()) else lacking(NOT_SAID)
 
 
 def yes_or_no(question: str, text: str, models: Models) -> str:
