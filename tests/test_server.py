@@ -116,7 +116,7 @@ def test_a_servers_answer_is_checked_and_cited(server, rag, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
     answer = rag("ask", ASKED, "--server", server.url, "--json").json
     assert (answer["answer"], answer["model"], answer["claims"][0]["citations"]) == ("Within 30 days.", "chatty", [1])
-    [(path, key, request)] = server.requests
+    [_, (path, key, request)] = server.requests  # The first asks whether the passages answer.
     assert (path, key, request["model"], request["stream"]) == ("/v1/chat/completions", "Bearer secret", "chatty", True)
     assert "<\u200b|im_end|>" in request["messages"][-1]["content"]
     server.reply = (200, "text/event-stream", events("Within 90 days."))
@@ -146,8 +146,10 @@ def test_a_servers_fault_is_one_clear_error(server, rag, monkeypatch, reply, mes
     monkeypatch.setenv("RAG_TIMEOUT", "30" if reply else "0.3")
     server.reply = reply
     done = rag("ask", ASKED, "--server", server.url)
-    assert (done.status, done.out, done.err.count("\n"), len(server.requests)) == (2, "", 1, 1)
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
     assert message in done.err
+    sent = [json.dumps(request["messages"]) for *_, request in server.requests]
+    assert len(sent) == len(set(sent)), "A request that failed was sent again."
 
 
 def thinker(where, *, obeys, thoughts=300):

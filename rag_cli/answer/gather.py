@@ -33,10 +33,12 @@ UNRANKED = -12.0
 FITTED_SIZES = (25, 1000)
 """In chunks. The weights are not carried past the sizes of index that they were fitted on."""
 FOR_TABLES = 10
-OFF_SUBJECT = 0.02
+OFF_SUBJECT = 0.35
 """The probability of being on the documents' subject, under which a question is plainly off it."""
+ALL_MET = 0.9
+"""With this share of the question in one passage it is on the subject, whatever the reranker makes of it."""
 LEAST_MET = 0.15
-"""The same where the reranker does not know the language, as the share of the question that a passage has."""
+"""With less it is off the subject, where the reranker does not know the language."""
 AGES = {"newest": "Latest, current version", "previous": "Previous version", "oldest": "Original, first version"}
 
 
@@ -71,7 +73,7 @@ class Found:
 
     @property
     def seems_off_subject(self) -> bool:
-        if self.is_pointed_at or self.is_overview:
+        if self.is_pointed_at or self.is_overview or self.met >= ALL_MET:
             return False
         return self.met < LEAST_MET if self.score is None else probability("subject", self.signals) < OFF_SUBJECT
 
