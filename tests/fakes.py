@@ -39,7 +39,7 @@ class FakeEmbedder:
 
 
 class FakeReranker:
-    """From -10 for none of the query's words to 10 for all."""
+    """From -11, as low as the real one goes, for none of the query's words to 10 for all."""
 
     multilingual = False
 
@@ -49,7 +49,7 @@ class FakeReranker:
     def score(self, query, texts):
         self.seen += texts
         wanted = set(content_terms(query)) or {""}
-        return [20 * len(wanted & set(terms(text))) / len(wanted) - 10 for text in texts]
+        return [21 * len(wanted & set(terms(text))) / len(wanted) - 11 for text in texts]
 
 
 class FakeReader:

@@ -1,6 +1,7 @@
 """From a question to its outcome, with a reader that goes by shared words and a generator that says what it is told."""
 
 import pytest
+from fpdf import FPDF
 
 import rag_cli
 from rag_cli.models.interfaces import Entailment, Extract
@@ -133,6 +134,18 @@ def test_an_answer_does_not_stop_at_a_lead_in_that_ends_its_chunk(ask):
     answer = ask({"a.md": f"{opening}\n\n{table}"}, "What are the rucksack weight limits?")
     assert "Kilos: 8" in answer.text
     assert answer.text.count("limits follow:") == 1
+
+
+@pytest.mark.parametrize("profile", ["small", "full"])
+def test_an_answer_runs_on_over_a_page_break(ask, fakes, profile):
+    pdf, fakes.generator.parameters = FPDF(), 10**10 if profile == "full" else 10**8
+    pdf.set_font("Helvetica")
+    pages = ("To collect the key, bring a photograph, proof of address,", "the deposit and the signed form.")
+    for text in pages:
+        pdf.add_page()
+        pdf.cell(text=text)
+    answer = ask({"a.pdf": bytes(pdf.output())}, "What do I bring to collect the key?", "Bring a photograph of 3 cats.")
+    assert answer.text == "\n".join(pages)
 
 
 def test_a_how_to_gets_every_step_across_chunks(ask):

@@ -148,7 +148,7 @@ def test_a_servers_fault_is_one_clear_error(server, rag, monkeypatch, reply, mes
     done = rag("ask", ASKED, "--server", server.url)
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
     assert message in done.err
-    sent = [json.dumps(request["messages"]) for *_, request in server.requests]
+    sent = [json.dumps(request) for *_, request in server.requests]
     assert len(sent) == len(set(sent)), "A request that failed was sent again."
 
 

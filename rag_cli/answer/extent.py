@@ -106,7 +106,7 @@ def rule_at(units: Sequence[Evidence], anchor: Evidence) -> list[Evidence]:
     for unit in units[at + 1 :]:
         last = answer[-1]
         is_introduced = last.text.endswith(":") or (is_introduced and _are_entries(last, unit))
-        is_unfinished = last.block.kind == "text" and last.text[-1].isalpha() and unit.text[0].islower()
+        is_unfinished = _breaks_off(last) and (last.text.endswith(",") or unit.text[0].islower())
         qualifying = unit.block is last.block and (is_short or (last is anchor and _EXCEPTION.search(unit.text)))
         if len(answer) > LONGEST or not (is_introduced or is_unfinished or qualifying or unit.block.kind == "code"):
             break
@@ -114,9 +114,13 @@ def rule_at(units: Sequence[Evidence], anchor: Evidence) -> list[Evidence]:
     return answer
 
 
+def _breaks_off(unit: Evidence) -> bool:
+    return unit.block.kind in ("text", "item") and (unit.text[-1].isalnum() or unit.text.endswith(","))
+
+
 def completed(view: View, answer: Sequence[Evidence]) -> list[Evidence]:
-    """An answer does not stop at "as listed below:", even where its chunk does."""
-    if not (last := answer[-1]).text.endswith(":"):
+    """An answer does not stop at "as listed below:" or in mid-sentence, even where its chunk or page does."""
+    if not ((last := answer[-1]).text.endswith(":") or (_breaks_off(last) and _may_go_on(last))):
         return list(answer)
     following = [
         replace(unit, score=last.score)

@@ -32,7 +32,8 @@ EXACT, EXACT_WORDS = 1.0, 8
 """With these log-odds and so few words, the answer is taken to be in one sentence."""
 ROW_MARGIN = 2.0
 """Of a table, the reader sees only the rows this near to the best: it would take a neighbouring row's figure."""
-LACKING = 0.3
+LACKING = 0.2
+"""The share of a question's words that its answer may lack, where no model knows the language."""
 SIDES_MET = 0.24
 """The share of a comparison's words that a passage must have."""
 OVERVIEW_SENTENCES = 5
