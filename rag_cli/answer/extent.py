@@ -52,6 +52,11 @@ def within(steps: Sequence[Evidence], budget: int | None) -> Sequence[Evidence]:
     return steps[: max(1, sum(words <= most for words in accumulate(len(step.text.split()) for step in steps)))]
 
 
+def is_brief(steps: Sequence[Evidence]) -> bool:
+    """A long list is seldom the answer as a whole, unless it is a procedure that was asked for."""
+    return sum(len(step.text.split()) for step in steps) <= 2 * SHORT_PARAGRAPH
+
+
 def rows_at(units: Sequence[Evidence], anchor: Evidence) -> list[Evidence]:
     """The rows of the anchor's table, if that is small enough to be an answer."""
     rows = [unit for unit in units if anchor.block.kind == "row" and unit.block.table == anchor.block.table]

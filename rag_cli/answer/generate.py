@@ -19,13 +19,13 @@ from rag_cli.answer.gather import Found, best_of
 from rag_cli.answer.prompt import Fitted, fit, laid_out, request
 from rag_cli.answer.quote import NEAR, quotation
 from rag_cli.answer.read import read
-from rag_cli.answer.short import check_short
+from rag_cli.answer.short import check_short, holder_of
 from rag_cli.answer.write import Draft, explain, form_for, write
 from rag_cli.models.interfaces import Message, Prompt
 from rag_cli.records import Claim, Evidence
 from rag_cli.search.question import Question
 from rag_cli.text.visible import LIST_MARKER
-from rag_cli.verify.check import RULES_ONLY
+from rag_cli.verify.check import NOT_SAID, RULES_ONLY
 from rag_cli.verify.cite import Citations
 from rag_cli.verify.draft import Checked, claim_of, findings
 from rag_cli.verify.premise import premises
@@ -35,6 +35,8 @@ EVEN, SPREAD = -1.5, 2.0
 """The generator's log-odds at which passages are as likely to answer as not, and by how much it overstates them."""
 PLAIN_YES = 1.5
 """The log-odds that are asked of it for a single sentence, to which it is quicker to say yes."""
+FEW_WORDS = 6
+"""A reply of no more may be no sentence, such as the name of a room."""
 UNGROUNDED = "Ungrounded: this is the model's own memory, and no document was read."
 
 
@@ -99,6 +101,8 @@ def _findings(context: Context, question: Question, draft: Draft) -> Iterator[Ch
     for gap, text, finding in findings(draft.sentences(), lambda _: draft.evidence, models, question.text):
         if "excerpt" in text.lower() and not is_own_word:
             yield Checked(gap, text, lacking("it speaks of the prompt, and not of the documents."))
+        elif finding.note == NOT_SAID and len(text.split()) <= FEW_WORDS and holder_of(text, draft.evidence):
+            yield Checked(gap, text, check_short(text, draft.evidence, models, question.text))
         elif finding.note == RULES_ONLY and finding.verdict != "supported":
             asking = request("bears-out", source=" ".join(u.in_context for u in finding.sources), sentence=text)
             is_borne_out = (models.generator().odds(Prompt((Message("user", asking),))) or 0) >= PLAIN_YES
@@ -117,8 +121,7 @@ def _passing(checked: Iterator[Checked], draft: Draft, candidate: Candidate, *, 
 def _steps(context: Context, question: Question, first: Checked, anchor: Evidence) -> Sequence[Evidence]:
     """The source's whole procedure or list, if that is what the model has begun to give."""
     steps, reader = steps_at(context.view, anchor), context.models.reader()
-    has_items = len({id(unit.block) for unit in first.finding.sources if unit.block.kind == "item"}) > 1
-    if has_items or LIST_MARKER.match(first.text) or first.text.startswith("```"):
+    if LIST_MARKER.match(first.text) or first.text.startswith("```"):
         return steps
     is_procedure = any(unit.block.kind == "code" or unit.text[0].isdigit() for unit in steps)
     return steps if is_procedure and reader.knows(question.text) and reader.wants_steps(question.text) else ()

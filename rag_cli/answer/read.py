@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from statistics import fmean
 
 from rag_cli.answer.decide import NOT_ANSWERED
-from rag_cli.answer.extent import GOES_ON, completed, rows_at, rule_at, steps_at, widened, within
+from rag_cli.answer.extent import GOES_ON, completed, is_brief, rows_at, rule_at, steps_at, widened, within
 from rag_cli.answer.gather import Found, best_of
 from rag_cli.answer.weights import probability
 from rag_cli.models.interfaces import Extract, Reader
@@ -172,6 +172,8 @@ def _is_wanted_whole(
     question: Question, steps: Sequence[Evidence], anchor: Evidence, words: str, reader: Reader
 ) -> bool:
     """A question is about a whole list or table, unless an entry has a word of it that the heading lacks."""
+    if not is_brief(steps):
+        return reader.wants_steps(question.text)
     if anchor.block.kind == "text" or not words:
         return anchor.text.endswith(":") or reader.wants_steps(question.text)
     asked = set(content_terms(question.text))

@@ -71,7 +71,7 @@ class Draft:
 def form_for(models: Models, name: str, options: AskOptions) -> Template:
     """A server reads quickly, so it is given more. Reading is most of a local model's time."""
     form = template(name, models.adapter_prompts)
-    budget = options.budget or form.budget * (2 if models.settings.server else 1)
+    budget = options.budget or form.budget * (4 if models.settings.server and form.request else 1)
     return replace(form, budget=budget, max_tokens=options.max_tokens or form.max_tokens)
 
 

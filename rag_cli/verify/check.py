@@ -11,7 +11,7 @@ from rag_cli.text.terms import UNSPACED, content_terms, fold
 from rag_cli.text.visible import LIST_MARKER, visible
 from rag_cli.verify.figures import check_figures
 from rag_cli.verify.names import check_identifiers, commands_in, holder_of
-from rag_cli.verify.premise import FEW, nearest, premises, written
+from rag_cli.verify.premise import nearest, premises, written
 from rag_cli.verify.ruling import Finding, lacking
 from rag_cli.verify.wording import check_wording, repeats
 
@@ -115,7 +115,7 @@ def _judge(claim: str, sources: Sequence[Evidence], premise: str, models: Models
         return fault
     yes, no = checker.entailment(premise, visible(figures.claim, "markdown"))
     if yes >= ENTAILED:
-        return Finding("supported", tuple(sources[:FEW]), figures.note or None)
+        return Finding("supported", tuple(sources), figures.note or None)
     return Finding("contradicted", (best,), "the source says otherwise.") if no >= CONTRADICTED else lacking(NOT_SAID)
 
 

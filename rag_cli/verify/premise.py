@@ -14,6 +14,8 @@ from rag_cli.text.terms import content_terms, terms
 
 FEW = 3
 """Sentences in a premise. With more, the model passes more that is false."""
+WORDS = 90
+"""Short ones, such as the items of a list, may be more, up to so many words."""
 DOCUMENTS = 2
 RERANKED = 10
 ALL_WORDS = 10
@@ -28,12 +30,16 @@ def premises(claim: str, evidence: Sequence[Evidence], models: Models) -> Iterat
     for path in list(dict.fromkeys(u.passage.path for u in ranked if u.score > ranked[0].score - MARGIN))[:DOCUMENTS]:
         near = [unit for unit in ranked if unit.passage.path == path]
         left, needed = set(content_terms(claim)).difference(terms(near[0].in_context)), near[:1]
-        while len(needed) < FEW and (adding := [unit for unit in near if left.intersection(terms(unit.text))]):
+        while adding := [unit for unit in near if left.intersection(terms(unit.text)) and _has_room(needed, unit)]:
             needed.append(max(adding, key=lambda unit: len(left.intersection(terms(unit.text)))))
             left.difference_update(terms(needed[-1].text))
         yield needed
         if len(wide := list(dict.fromkeys([*needed, *near]))[:FEW]) > len(needed):
             yield wide
+
+
+def _has_room(premise: Sequence[Evidence], unit: Evidence) -> bool:
+    return len(premise) < FEW or sum(len(each.text.split()) for each in (*premise, unit)) <= WORDS
 
 
 def nearest(claim: str, evidence: Sequence[Evidence], models: Models) -> list[Evidence]:
