@@ -14,10 +14,10 @@ from rag_cli.ingest.losses import Confirm
 from rag_cli.ingest.roots import resolve
 from rag_cli.ingest.sync import Report
 from rag_cli.ingest.writer import Ann, Writer, quietly
-from rag_cli.jobs.fresh import Fresh, OnClaim, ignore
+from rag_cli.jobs.fresh import Fresh, ignore
 from rag_cli.models.children import scratch_folder
 from rag_cli.models.loader import Models
-from rag_cli.records import Answer, Cell, Citation, Claim, Passage, Progress, Results, Row, Verification
+from rag_cli.records import Answer, Cell, Citation, Claim, OnClaim, Passage, Progress, Results, Row, Verification
 from rag_cli.search.scope import allowed_documents
 from rag_cli.settings import (
     AddKeywords,

@@ -91,6 +91,9 @@ class Claim:
         return self.verdict == "supported"
 
 
+OnClaim = Callable[[Claim], None]
+
+
 @dataclass(frozen=True, slots=True)
 class Verification:
     """A text, checked sentence by sentence."""

@@ -12,7 +12,6 @@ from rag_cli.store.store import View
 from rag_cli.verify.cite import Citations
 
 CUTOFF = 0.5
-OnClaim = Callable[[Claim], None]
 Explanation = tuple[tuple[Passage, ...], tuple[Token, ...]]
 
 

@@ -6,8 +6,8 @@ Showing a passage is cheap, so doubt ends in `unsure`. Only a question that is o
 from collections.abc import Iterable
 from dataclasses import replace
 
-from rag_cli.answer.candidate import Candidate, Context, OnClaim
-from rag_cli.records import Answer, Outcome
+from rag_cli.answer.candidate import Candidate, Context
+from rag_cli.records import Answer, OnClaim, Outcome
 from rag_cli.verify.cite import quote_of
 
 OFF_SUBJECT = "No passage is on the subject."

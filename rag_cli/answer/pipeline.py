@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from rag_cli.answer.candidate import Candidate, Context, OnClaim
+from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.decide import decide, delivered
 from rag_cli.answer.gather import Found, best_of, gather
 from rag_cli.answer.generate import from_memory, generated
@@ -18,7 +18,7 @@ from rag_cli.answer.quote import quoted
 from rag_cli.answer.table import beside_table, from_table, goes_first
 from rag_cli.documents.plan import Plan, plan
 from rag_cli.models.loader import Models
-from rag_cli.records import Answer, Citation
+from rag_cli.records import Answer, Citation, OnClaim
 from rag_cli.search.find import require_text
 from rag_cli.search.question import Question, parse
 from rag_cli.settings import AskOptions

@@ -12,7 +12,7 @@ from rag_cli.ingest.backlog import Backlog
 from rag_cli.ingest.catch_up import catch_up
 from rag_cli.ingest.writer import Writer
 from rag_cli.models.loader import Models
-from rag_cli.records import Answer, Claim, Results, Row, Verification
+from rag_cli.records import Answer, OnClaim, Results, Row, Verification
 from rag_cli.settings import Filters
 from rag_cli.store.store import Store, View
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from rag_cli.jobs.current import Current
 
 Result = TypeVar("Result", bound=Results | Answer | Verification | Row)
-OnClaim = Callable[[Claim], None]
 
 
 def ignore(_: object) -> None:

@@ -4,12 +4,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rag_cli.answer.candidate import OnClaim
 from rag_cli.answer.decide import delivered
 from rag_cli.answer.profiles import profile_of
 from rag_cli.answer.summary import summary
 from rag_cli.models.loader import Models
-from rag_cli.records import Answer
+from rag_cli.records import Answer, OnClaim
 from rag_cli.search.find import require_text
 from rag_cli.search.question import Focus, parse
 from rag_cli.search.scope import allowed_documents

@@ -1,7 +1,8 @@
-"""Files and folders that may hold a user's text or passwords: written whole, and for their owner alone."""
+"""Files and folders: written whole, for their owner alone where they may hold private text, and checksummed."""
 
 import os
 import tempfile
+import zlib
 from pathlib import Path
 
 
@@ -26,3 +27,11 @@ def make_private(folder: Path) -> None:
             path.chmod(0o700 if path.is_dir() else 0o600)
     if not (folder / ".gitignore").exists():
         write_whole(folder / ".gitignore", b"*\n")
+
+
+def checksum_of(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while data := file.read(1 << 20):
+            checksum = zlib.crc32(data, checksum)
+    return checksum

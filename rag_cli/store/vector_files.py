@@ -6,12 +6,12 @@ bytes without a word. Python does the file I/O, since FAISS cannot open a non-AS
 
 import os
 import re
-import zlib
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rag_cli.models.files import checksum_of
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.vector_store import Reach
 
@@ -83,7 +83,7 @@ def find_base(folder: Path, identity: str, *, thorough: bool = False) -> Base | 
         path, (last, count, size, checksum) = folder / match[0], map(int, match.groups()[2:])
         with suppress(OSError):
             whole = match[1] == identity and path.stat().st_size == size
-            if whole and ((size > ALWAYS_VERIFIED and not thorough) or _checksum(path) == checksum):
+            if whole and ((size > ALWAYS_VERIFIED and not thorough) or checksum_of(path) == checksum):
                 return Base(path, match[2], last, count)
     return None
 
@@ -108,7 +108,7 @@ def compact(folder: Path, catalog: Catalog, *, thorough: bool = False, lazily: b
     try:
         sound = kind == "ann" and base and find_base(folder, identity, thorough=True)
         _write(draft, _ann_index(catalog, sound or None) if kind == "ann" else flat_index(catalog))
-        name = f"vectors-{identity}-{kind}-{last}-{count}-{draft.stat().st_size}-{_checksum(draft)}.faiss"
+        name = f"vectors-{identity}-{kind}-{last}-{count}-{draft.stat().st_size}-{checksum_of(draft)}.faiss"
         sweep(folder, keep=draft.replace(folder / name))
     finally:
         draft.unlink(missing_ok=True)
@@ -161,14 +161,6 @@ def _write(path: Path, index: Any) -> None:
         faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
         file.flush()
         os.fsync(file.fileno())
-
-
-def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while data := file.read(1 << 20):
-            checksum = zlib.crc32(data, checksum)
-    return checksum
 
 
 def sweep(folder: Path, *, keep: Path | None) -> None:

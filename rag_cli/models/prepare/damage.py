@@ -7,13 +7,13 @@ and its damage shows only as it is loaded.
 import json
 import os
 import shlex
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rag_cli.errors import ModelError
 from rag_cli.models.adapter import ENCODER
+from rag_cli.models.files import checksum_of
 
 NAME, RECORD, WEIGHTS = "name", "checksums.json", "weights"
 """Beside a model's files: its name, their record, and a folder that training fetches, with a record of its own."""
@@ -22,7 +22,7 @@ NAME, RECORD, WEIGHTS = "name", "checksums.json", "weights"
 def record(folder: Path) -> None:
     files = {file.relative_to(folder): file for file in folder.rglob("*") if file.is_file()}
     sums = {
-        name.as_posix(): [file.stat().st_size, _checksum(file)]
+        name.as_posix(): [file.stat().st_size, checksum_of(file)]
         for name, file in files.items()
         if name.parts[0] not in (NAME, RECORD, WEIGHTS)
     }
@@ -51,7 +51,7 @@ def alteration(folder: Path, *, thorough: bool = False) -> str | None:
         if (stat := file.stat()).st_size != size:
             return f"{name} has {stat.st_size:,} bytes in place of {size:,}"
         has_newer |= (is_newer := stat.st_mtime_ns > (folder / RECORD).stat().st_mtime_ns)
-        if (thorough or is_newer or file.suffix == ".json") and _checksum(file) != checksum:
+        if (thorough or is_newer or file.suffix == ".json") and checksum_of(file) != checksum:
             return f"{name} has been altered"
     if has_newer and not thorough:
         with suppress(OSError):
@@ -80,11 +80,3 @@ def loading(folder: Path) -> Iterator[None]:
         raise
     except Exception as error:  # ONNX Runtime and tokenizers raise bare exceptions.
         raise damaged(folder, str(error).strip().rstrip(".")) from error
-
-
-def _checksum(file: Path) -> int:
-    checksum = 0
-    with file.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
-    return checksum
