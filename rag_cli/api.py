@@ -49,11 +49,23 @@ class Index:
     """An index folder with its models. Use it from one thread at a time.
 
     Whatever asks or searches first reads the files that have changed, unless the setting `update` is off.
+    If the folder is deleted and made again, the next call uses the new index.
     """
 
     def __init__(self, store: Store, models: Models) -> None:
-        self._store, self._models, self._writer = store, models, Writer(store, models, _derive_tables)
-        self._fresh = Fresh(store, self._writer, models)
+        self._store, self._models = store, models
+
+    def _current(self) -> Store:
+        self._store.reopen_if_replaced()
+        return self._store
+
+    @property
+    def _writer(self) -> Writer:
+        return Writer(self._current(), self._models, _derive_tables)
+
+    @property
+    def _fresh(self) -> Fresh:
+        return Fresh(self._store, self._writer, self._models)
 
     @classmethod
     def open(cls, path: StrPath | None = None, *, create: bool = False, settings: Settings | None = None) -> Self:
@@ -165,22 +177,22 @@ class Index:
 
     def documents(self, **filters: Unpack[FilterKeywords]) -> list[DocumentInfo]:
         """The indexed documents, by path."""
-        with self._store.snapshot() as catalog:
+        with self._current().snapshot() as catalog:
             return list_documents(catalog, allowed_documents(catalog, filters_from(filters)))
 
     def show(self, path: StrPath) -> list[Passage]:
         """One file's chunks, as they were read."""
-        with self._store.snapshot() as catalog:
+        with self._current().snapshot() as catalog:
             return passages_of(catalog, path)
 
     def status(self) -> Status:
         """The totals, and the files that are new, changed, missing or skipped."""
-        with self._store.snapshot() as catalog:
+        with self._current().snapshot() as catalog:
             return status_of(catalog, self._store.vectors.kind)
 
     def fingerprint(self) -> str:
         """Changes whenever the index's text or vectors do."""
-        with self._store.snapshot() as catalog:
+        with self._current().snapshot() as catalog:
             return str((catalog.get("identity"), catalog.document_mark(), catalog.vector_mark()))
 
     # Asking it

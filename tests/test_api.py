@@ -1,6 +1,8 @@
 """The Python interface: its keywords, and that every failure is a RagError."""
 
 import inspect
+import shutil
+import sys
 from dataclasses import fields
 from pathlib import Path
 
@@ -97,3 +99,19 @@ def test_one_value_stands_for_a_list_and_text_for_a_path(index):
         assert [document.path.name for document in other.documents()] == ["b.txt"]
     given = rag_cli.Settings(cache="cache", model=Path("m.gguf"))
     assert (given.cache, given.model) == (Path("cache"), "m.gguf")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not delete a file that is open")
+@pytest.mark.parametrize("discard", [shutil.rmtree, lambda folder: folder.rename("old")])
+def test_an_open_index_goes_over_to_the_one_that_has_taken_its_place(indexed, discard):
+    old = indexed({"gate.md": "The gate code is 4417."})
+    assert old.search("gate").hits
+    next(watching := old.watch())
+    discard(old.path)
+    with rag_cli.Index.open(create=True) as new:
+        new.add(write("other/gate.md", "The gate code is 9052."))
+        with pytest.raises(rag_cli.RagError, match="deleted or replaced"):
+            next(watching)
+        assert [hit.text for hit in old.search("gate").hits] == ["The gate code is 9052."]
+        old.add(write("other/shed.md", "The shed is green."))
+        assert ([each.path.name for each in new.documents()], new.check()) == (["gate.md", "shed.md"], [])

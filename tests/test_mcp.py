@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
 
+from rag_cli import Index
 from rag_cli.serve.mcp import server_for
 from tests.conftest import RAG, SMALL, write
 
@@ -39,6 +42,26 @@ def test_read_gives_indexed_text_in_pages_and_nothing_else(indexed):
             write("docs/bad.pdf", "%PDF-1.7 and nothing else")
             assert "bad.pdf" in (await client.call_tool("search", {"query": "gate"})).structured_content["warnings"][0]
             assert "is empty" in (await client.call_tool("search", {"query": " "})).content[0].text
+
+    asyncio.run(session())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not delete a file that is open")
+def test_an_index_that_is_deleted_answers_no_more_and_one_that_is_made_again_does(indexed):
+    index = indexed({"gate.md": "The gate code is 4417."})
+
+    async def session():
+        async with Client(server_for(index)) as client:
+
+            async def found():
+                return (await client.call_tool("search", {"query": "gate"})).content[0].text
+
+            assert "is 4417" in await found()
+            shutil.rmtree(".rag")
+            assert "There is no index" in await found()
+            with Index.open(create=True) as new:
+                new.add(write("other/gate.md", "The gate code is 9052."))
+            assert ["is 9052" in (text := await found()), "is 4417" in text] == [True, False]
 
     asyncio.run(session())
 

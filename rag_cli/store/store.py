@@ -39,6 +39,14 @@ def locate(named: str | os.PathLike[str] | None) -> Path:
     return next((folder for folder in nearest if os.path.exists(folder / FILE)), here / DEFAULT_NAME)  # noqa: PTH110
 
 
+def _inode_of(file: Path) -> tuple[int, int] | None:
+    try:
+        found = file.stat()
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
 class View:
     """One committed state of the index. The derived indexes were opened first, so they are never ahead."""
 
@@ -82,7 +90,12 @@ class Store:
         self.folder, self._address = folder, vectors
         self._view: View | None = None
         self._closed = False
-        with self.errors():
+        self._open(create=create)
+
+    def _open(self, *, create: bool) -> None:
+        folder = self.folder
+        self._inode: tuple[int, int] | None = None
+        with self._disk_errors():
             if not (folder / FILE).exists():
                 if not create:
                     raise NoIndexError(f"There is no index in {folder}. Run `rag index PATH` to make one.")
@@ -92,6 +105,18 @@ class Store:
             if create and (not (ignore := folder / ".gitignore").exists() or not ignore.stat().st_size):
                 ignore.write_text("*\n")
             self.catalog = Catalog(folder)
+            self._inode = _inode_of(folder / FILE)
+
+    @property
+    def _is_replaced(self) -> bool:
+        """A deleted file stays readable while it is open, and for so long no other is given its inode."""
+        return self._inode is None or self._inode != _inode_of(self.folder / FILE)
+
+    def reopen_if_replaced(self) -> None:
+        """Let go of an index that has been deleted or moved away, and open the one that is in its place."""
+        if self._is_replaced and not self._closed:
+            self._release()
+            self._open(create=False)
 
     @cached_property
     def vectors(self) -> VectorStore:
@@ -110,16 +135,27 @@ class Store:
         (self.folder / FILE).touch(0o600)
 
     def close(self) -> None:
-        self._view, self._closed = None, True
+        self._closed = True
+        self._release()
+
+    def _release(self) -> None:
+        self._view = None
         if vectors := vars(self).pop("vectors", None):
             vectors.close()
         self.catalog.close()
 
     @contextmanager
     def errors(self) -> Iterator[None]:
-        """Tell the failures of the disk in the user's terms."""
+        """Refuse an index that is closed or gone, and tell the failures of the disk in the user's terms."""
         if self._closed:
             raise RagError(f"The index in {self.folder} has been closed. Open it again with `Index.open`.")
+        if self._is_replaced:
+            raise RagError(f"The index in {self.folder} has been deleted or replaced. Run the command again.")
+        with self._disk_errors():
+            yield
+
+    @contextmanager
+    def _disk_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.OperationalError as error:
