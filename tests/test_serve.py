@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -147,6 +148,54 @@ def test_a_reader_that_has_gone_ends_a_served_batch_and_changes_no_verdict(serve
             command = start(RAG, *arguments, stdin=many, stdout=writing, stderr=writing)
         os.close(writing)
         assert command.wait(30) == status
+
+
+def test_output_that_nobody_reads_holds_up_no_other_command_and_arrives_whole(serve, start, indexed, rag):
+    server = serve()
+    indexed(
+        {f"{n}.md": f"Hotel note {n}. " + "The room was clean and the breakfast was fine. " * 400 for n in range(60)}
+    )
+    everything = ("search", "--all", "breakfast")
+    paged, forgotten = (start(sys.executable, "-c", CLIENT, *everything) for _ in range(2))
+    for each in (paged, forgotten):
+        assert select.select([each.stdout], [], [], 60)[0]
+    assert served("search", "shed").status == 0
+    assert (paged.communicate()[0], paged.returncode) == (whole := rag(*everything).out, 0)
+    assert len(whole) > 1_000_000
+    server.terminate()
+    assert server.wait(10) == 0
+    assert "stopped before the command was done" in forgotten.communicate()[1]
+
+
+def test_a_batch_waits_for_its_reader(serve, start):
+    serve()
+    with write("many.txt", "shed\n" * 100_000).open() as many:
+        start(sys.executable, "-c", CLIENT, "search", "--batch", "--json", stdin=many)
+    last, deadline = None, time.monotonic() + 60
+    while not (sources := Path(".rag/sources.json")).exists() or last != (last := sources.stat().st_mtime_ns):
+        assert time.monotonic() < deadline  # Each search writes that file.
+        time.sleep(1)
+    assert served("search", "bridge").status == 0
+
+
+def test_kill_ends_the_server_in_the_midst_of_a_long_question(start, indexed, home):
+    indexed(DOCS)
+    slow = "import time, rag_cli; rag_cli.Index.ask = lambda *_, **__: print('Working') or time.sleep(600)"
+    server = start(sys.executable, "-c", slow + SERVER, home, "serve")
+    assert "Ready" in server.stderr.readline()
+    asking = start(RAG, "ask", "When was the bridge built?")
+    assert asking.stdout.readline() == "Working\n"
+    server.terminate()
+    assert (server.wait(10), asking.wait(10), list(client.socket_folder().glob("*.sock"))) == (0, 2, [])
+
+
+def test_a_file_s_day_is_that_of_the_client_s_time_zone(serve, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC0")
+    serve()
+    evening = datetime(2024, 3, 5, 20, tzinfo=UTC).timestamp()
+    os.utime(write("docs/gate.md", "The gate code is 4417."), (evening, evening))
+    search = ("search", "--all", "gate", "--since", "2024-03-06")
+    assert [served(*search, TZ=zone).status for zone in ("UTC0", "JST-9", "EST5")] == [1, 0, 1]
 
 
 def test_a_served_draft_on_stdin_is_no_evidence_for_itself(serve, start):

@@ -2,6 +2,7 @@
 
 Those belong to the whole process, and a model works on one question at a time. So commands take turns. One gives
 up its turn between the lines of its input, so that a batch, or a pipe that is slow to fill, holds up no other.
+Its output is queued, and it waits for that to be read only out of turn, so a pager holds up no other either.
 """
 
 import errno
@@ -12,10 +13,12 @@ import select
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from queue import Queue
 from typing import Any, Self, TextIO
 
 from rag_cli.serve import client
@@ -69,6 +72,7 @@ class Surroundings:
         for name in os.environ.keys() - self.environment.keys():
             del os.environ[name]
         os.environ.update(self.environment)
+        time.tzset()
         sys.stdin, sys.stdout, sys.stderr = self.streams
         log.setLevel(self.log_level)
 
@@ -76,8 +80,8 @@ class Surroundings:
 class Caller:
     def __init__(self, connection: socket.socket, request: dict[str, Any], turns: Turns, home: Surroundings) -> None:
         self._connection, self._turns, self._home = connection, turns, home
-        self._sending, self._thread = threading.Lock(), threading.current_thread()
-        self._input, self._is_gone, self._is_read = io.BytesIO(), False, True
+        self._outbox, self._thread = Queue[tuple[bytes, bytes] | None](), threading.current_thread()
+        self._input, self._is_gone, self._is_stopped, self._is_read = io.BytesIO(), False, False, True
         kinds = zip((client.INPUT, client.OUTPUT, client.ERRORS), request["terminals"], strict=True)
         stdin, stdout, stderr = (_Stream(self, kind, is_terminal) for kind, is_terminal in kinds)
         stdin.name = request["input"]
@@ -87,6 +91,18 @@ class Caller:
             io.TextIOWrapper(stderr, "utf-8", write_through=True),
         )
         self._own = Surroundings(request["folder"], request["environment"], streams)
+        threading.Thread(target=self._deliver, daemon=True).start()
+
+    def _deliver(self) -> None:
+        while message := self._outbox.get():
+            with suppress(OSError):  # `_listen` finds that the client has gone.
+                client.send(self._connection, *message)
+            self._outbox.task_done()
+
+    def close(self) -> None:
+        """Waits until the client has taken all its output, or has gone."""
+        self._outbox.join()
+        self._outbox.put(None)
 
     @contextmanager
     def turn(self, patience: float) -> Iterator[None]:
@@ -116,11 +132,12 @@ class Caller:
 
     def read_line(self, most: int) -> bytes:
         line = self._input.readline(most)
-        if line and not self._turns.wanted:
+        if line and self._outbox.empty() and not self._turns.wanted:
             return line
         with self._aside():
+            self._outbox.join()
             if not line:
-                self.send(client.INPUT)
+                self._outbox.put((client.INPUT, b""))
                 kind, data = client.receive(self._connection)
                 if kind == client.UNREAD:
                     self._is_read, (kind, data) = False, client.receive(self._connection)
@@ -130,19 +147,26 @@ class Caller:
         return line or self._input.readline(most)
 
     def is_read(self) -> bool:
-        """Whether the client's stdout takes more. That it does not is all that a client says unasked."""
-        if self._is_read and select.select([self._connection], [], [], 0)[0]:
-            self._is_read = client.receive(self._connection)[0] != client.UNREAD
+        """Whether the client's stdout takes more."""
+        self._listen()
         return self._is_read
+
+    def _listen(self) -> None:
+        """Unasked, a client only says that its stdout takes no more, or hangs up."""
+        while not self._is_gone and select.select([self._connection], [], [], 0)[0]:
+            if client.receive(self._connection)[0] == client.UNREAD:
+                self._is_read = False
+            else:
+                self._is_gone = True
 
     def send(self, kind: bytes, data: bytes = b"") -> None:
         """Stops the command where the client has gone, but lets it print what it will as it cleans up."""
-        with self._sending, suppress(OSError):
-            return client.send(self._connection, kind, data)
-        if threading.current_thread() is self._thread and not self._is_gone:  # A progress bar has its own thread.
-            self._is_gone = True
-            raise Gone
-        return None
+        if threading.current_thread() is self._thread and not self._is_stopped:  # A progress bar has its own thread.
+            self._listen()
+            if self._is_gone:
+                self._is_stopped = True
+                raise Gone
+        self._outbox.put((kind, data))
 
 
 class _Stream(io.RawIOBase):

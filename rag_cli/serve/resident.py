@@ -67,9 +67,13 @@ class Resident:
             try:
                 with _listening(path) as listener:
                     log.info("Ready. Commands with these settings now use the loaded models. Ctrl-C stops.")
-                    return self._accept(listener, idle_seconds)
+                    reason = self._accept(listener, idle_seconds)
+                for thread in self._callers:
+                    thread.join()
+                return reason
             finally:
-                self._turns.take()  # A model must not be closed under the question that it works on.
+                if not self._turns.take(TICK):
+                    os._exit(0)  # A model cannot be closed under the question that it works on, which may be long.
 
     def _accept(self, listener: socket.socket, idle_seconds: float | None) -> str:
         self._last_used = time.monotonic()
@@ -89,16 +93,16 @@ class Resident:
             if not (request := self._request(connection)):
                 return
             connection.settimeout(None)
-            caller = Caller(connection, request, self._turns, self._home)
-            caller.send(client.HEARD)
-            with caller.turn(PATIENCE):
-                if not self._suits(request["arguments"]):
-                    return
-                try:
-                    status = self._execute(request["arguments"])
-                finally:
-                    self._last_used = time.monotonic()
-            caller.send(client.EXIT, str(status).encode())
+            with closing(Caller(connection, request, self._turns, self._home)) as caller:
+                caller.send(client.HEARD)
+                with caller.turn(PATIENCE):
+                    if not self._suits(request["arguments"]):
+                        return
+                    try:
+                        status = self._execute(request["arguments"])
+                    finally:
+                        self._last_used = time.monotonic()
+                caller.send(client.EXIT, str(status).encode())
 
     def _request(self, connection: socket.socket) -> dict[str, Any] | None:
         """None unless it comes from this very installation, as it was when the server started."""
