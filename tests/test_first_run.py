@@ -94,6 +94,17 @@ def test_the_first_download_lists_all_that_are_to_come(fetched, monkeypatch, cap
     assert "generator  2,500 MB  unsloth/Qwen3-4B-Instruct-2507-GGUF\n" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("arguments", "is_listed"),
+    [(["pull", QWEN], False), (["pull", "--role", "generator"], False), (["path"], False), (["pull"], True)],
+)
+def test_a_command_for_one_model_announces_no_other(fetched, rag, monkeypatch, arguments, is_listed):
+    machine(monkeypatch, memory=16)
+    monkeypatch.setattr(cache_module, "_fault", lambda *_: None)
+    done = rag("models", *arguments)
+    assert (fetched[0], "flan-t5" in done.err) == (QWEN.partition(":")[0], is_listed)
+
+
 def test_the_size_of_every_default_model_is_known():
     assert {name for names in CHOICES.values() for name in names} == DOWNLOAD_MB.keys()
 

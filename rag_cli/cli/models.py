@@ -1,5 +1,6 @@
 """`rag models`."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
@@ -9,15 +10,16 @@ from rag_cli.cli.output import log, say, say_json, set_volume
 
 if TYPE_CHECKING:
     from rag_cli.models.loader import Models
+    from rag_cli.models.prepare.cache import Role
 
 app = o.group("List, fetch and remove models.")
 
 
-def _models(model: str | None = None) -> "Models":
+def _models(model: str | None = None, *, announced: "Collection[Role]" = ()) -> "Models":
     from rag_cli.models.loader import Models
     from rag_cli.settings import Settings
 
-    return Models(Settings.resolve(model=model))
+    return Models(Settings.resolve(model=model), announced)
 
 
 @app.command("list")
@@ -54,9 +56,9 @@ def pull(
     from rag_cli.models.prepare.cache import ROLES, canonical, guess_role
 
     set_volume(quiet=quiet, verbose=verbose)
-    models = _models()
-    cache, name = models.cache, name and canonical(name)
     roles = [role] if role else ROLES
+    models = _models(announced=() if name else roles)
+    cache, name = models.cache, name and canonical(name)
     if name:
         wanted = [(each, name) for each in roles if role or cache.has(each, name)] or [(guess_role(name), name)]
     else:

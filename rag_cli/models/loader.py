@@ -1,7 +1,7 @@
 """The models of one session, each chosen and loaded when it is first needed."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import cache, cached_property, partial
@@ -12,7 +12,7 @@ from rag_cli.errors import ModelError
 from rag_cli.models.adapter import WORDS, Adapter
 from rag_cli.models.interfaces import Checker, Embedder, Generator, Reader, Reranker, TokenLimit
 from rag_cli.models.prepare import damage
-from rag_cli.models.prepare.cache import CHOICES, ModelCache, Role, canonical
+from rag_cli.models.prepare.cache import CHOICES, ROLES, ModelCache, Role, canonical
 from rag_cli.models.prepare.first_run import announce
 from rag_cli.settings import Settings
 
@@ -26,9 +26,10 @@ SAME_MODEL = 0.95
 class Models:
     _lender: ClassVar["Models | None"] = None
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, roles: Collection[Role] = ROLES) -> None:
+        """The first download announces the missing models of `roles`."""
         self.settings = settings
-        self.cache = ModelCache(settings.cache, before_download=cache(self._announce_downloads))
+        self.cache = ModelCache(settings.cache, before_download=cache(partial(self._announce_downloads, roles)))
         self._loading: dict[tuple[Role, str], Future[Any]] = self._lender._loading if self._lender else {}
         self._pool: ThreadPoolExecutor = self._lender._pool if self._lender else ThreadPoolExecutor(4)
 
@@ -41,10 +42,10 @@ class Models:
         name: str | None = getattr(self.settings, "model" if role == "generator" else role)
         return name
 
-    def _announce_downloads(self) -> None:
+    def _announce_downloads(self, roles: Collection[Role]) -> None:
         missing: dict[str, str] = {}
-        for role, choices in CHOICES.items():
-            names = [canonical(name)] if (name := self.named(role)) else choices
+        for role in roles:
+            names = [canonical(name)] if (name := self.named(role)) else CHOICES[role]
             if not ((role == "generator" and self.settings.server) or self.cache.on_disk(role, names)):
                 missing[role] = min(names, key=lambda name: bool(self.cache.shortage(role, name)))
         announce(missing, self.settings.cache)
