@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from datetime import date, datetime
 from numbers import Integral, Real
@@ -21,6 +23,7 @@ Paths = StrPath | Iterable[StrPath]
 """One path or glob, or any number of them."""
 REPLACED = {"threshold": "cutoff"}
 """Settings that are gone, each with the one to use in its place."""
+DEVICES = Path("/sys/devices")
 _TRUTHS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
@@ -45,7 +48,7 @@ class Settings:
     gpu_layers: int | None = None
     """Layers of the generator on the GPU. None means all, where the build has a GPU."""
     threads: int | None = None
-    """None means a thread for each physical core."""
+    """None means a thread for each physical core, without the efficiency cores."""
     ray: str | None = None
     """The address of a Ray cluster to embed on."""
     vectors: str | None = field(default=None, repr=False)
@@ -94,7 +97,25 @@ class Settings:
         import psutil
 
         allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return self.threads or min(allowed, int(psutil.cpu_count(logical=False) or allowed))
+        return self.threads or min(allowed, int(_performance_cores() or psutil.cpu_count(logical=False) or allowed))
+
+
+def _performance_cores() -> int:
+    """On Apple silicon, and on Intel's hybrid CPUs under Linux, as in llama.cpp. Elsewhere 0.
+
+    A model's threads work in lockstep, so one on an efficiency core holds up all the others.
+    """
+    if sys.platform == "darwin":
+        from ctypes import CDLL, c_int, c_size_t, pointer, sizeof
+
+        count, size = c_int(0), c_size_t(sizeof(c_int))
+        CDLL(None).sysctlbyname(b"hw.perflevel0.physicalcpu", pointer(count), pointer(size), None, c_size_t(0))
+        return count.value
+    with suppress(OSError):
+        spans = re.findall(r"(\d+)-?(\d*)", (DEVICES / "cpu_core/cpus").read_text())
+        cpus = (cpu for first, last in spans for cpu in range(int(first), int(last or first) + 1))
+        return len({(DEVICES / f"system/cpu/cpu{cpu}/topology/thread_siblings").read_text() for cpu in cpus})
+    return 0
 
 
 @dataclass(frozen=True, kw_only=True)
