@@ -3,10 +3,10 @@
 import os
 import random
 import re
-import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +17,8 @@ import rag_cli
 from tests.conftest import RAG, SMALL, contents, write
 
 pytestmark = pytest.mark.real
+KILLED = 1 if sys.platform == "win32" else -signal.SIGKILL
+posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +70,7 @@ def test_sigkill_at_fifty_random_moments(real):
             time.sleep(chance.uniform(0.1, 1) * whole_run)
             process.kill()
             assert process.stderr.read() == ""
-        killed += process.returncode == -signal.SIGKILL
+        killed += process.returncode == KILLED
         with rag_cli.Index.open() as index:
             assert_whole(index)
         if killed == 50:
@@ -77,8 +79,14 @@ def test_sigkill_at_fifty_random_moments(real):
     assert_equal_to_a_clean_build(real)
 
 
-@pytest.mark.parametrize(("signal_", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_a_book_interrupted_while_embedding_is_finished_by_the_next_run(real, signal_, status):
+def interrupt(process):
+    process.send_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize(
+    ("stop", "status"), [pytest.param(interrupt, 130, marks=posix), (subprocess.Popen.kill, KILLED)]
+)
+def test_a_book_interrupted_while_embedding_is_finished_by_the_next_run(real, stop, status):
     write(
         "docs/book.md",
         "".join(f"## Part {n}\n\nLine {n}.\n\n" for n in range(499)) + "## End\n\nThe butler did it.",
@@ -87,7 +95,7 @@ def test_a_book_interrupted_while_embedding_is_finished_by_the_next_run(real, si
         while not 0 < index.status().pending < 500:
             assert process.poll() is None
             time.sleep(0.01)
-        process.send_signal(signal_)
+        stop(process)
         assert (process.wait(), process.stderr.read()) == (status, "")
         assert index.status().behind
     assert_equal_to_a_clean_build(real)
@@ -127,6 +135,7 @@ def test_questions_at_once_on_a_changed_folder_all_get_the_new_text(real):
 
 @pytest.mark.parametrize("limit", [1_000, 60_000, 250_000])
 def test_writes_that_fail_part_way_lose_nothing(real, limit):
+    resource = pytest.importorskip("resource")
     write("docs/0.md", note(0, 0))
     real("index", "docs")
     for number in range(1, 60):

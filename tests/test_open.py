@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyromark
 import pytest
@@ -40,6 +41,25 @@ def test_the_editor_gets_the_quote_s_line_and_the_path_as_one_argument(indexed, 
     assert arguments() == ["-R", "+8", str(Path("docs", name).resolve())]
     monkeypatch.setenv("EDITOR", "no-such-editor")
     assert "no-such-editor is not installed" in rag("open", "1").err
+
+
+@pytest.mark.parametrize("editor", ["code.cmd", "code.BAT", "code.exe"])
+def test_on_windows_a_file_s_name_never_stands_in_a_line_for_cmd(indexed, rag, monkeypatch, editor):
+    indexed({(name := "R&D^100%PATH%!(1).md"): NOTES})
+    rag("ask", "When does the roof leak?")
+    started, child = [], SimpleNamespace(wait=lambda _: 0)
+    monkeypatch.setattr("rag_cli.cli.open.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("shutil.which", {"code": editor}.get)
+    monkeypatch.setattr("subprocess.Popen", lambda line, env, **_: started.append((line, env)) or child)
+    monkeypatch.setenv("VISUAL", "code --wait")
+    monkeypatch.setenv("COMSPEC", "cmd.exe")
+    assert rag("open").status == 0
+    [(line, variables)], words = started, [editor, "--wait", "--goto", f"{Path('docs', name).resolve()}:8"]
+    if editor == "code.exe":
+        assert (line, variables) == (words, None)
+    else:
+        assert line == '"cmd.exe" /d /v:off /s /c ""%RAG_OPEN_0%" "%RAG_OPEN_1%" "%RAG_OPEN_2%" "%RAG_OPEN_3%""'
+        assert [variables[f"RAG_OPEN_{number}"] for number in range(4)] == words
 
 
 def test_editors_that_take_the_line_after_a_colon(monkeypatch):

@@ -1,5 +1,6 @@
 """`rag open`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -52,19 +53,31 @@ def show_source(index: "Index", number: int, *, printed: bool = False) -> None:
 
 
 def _launch(command: list[str], *, is_editor: bool) -> None:
-    """No shell is involved, and the path is absolute, so that no file's name can be taken for a command or option."""
+    """The path is absolute, and is passed as data, so that no file's name can be taken for a command or option."""
     import shutil
     import subprocess
 
     if not (program := shutil.which(command[0])):
         raise RagError(f"{command[0]} is not installed. {'Set EDITOR, or add' if is_editor else 'Add'} --print.")
     hidden = None if is_editor else subprocess.DEVNULL
-    child = subprocess.Popen(
-        [program, *command[1:]], stdin=hidden, stdout=hidden, stderr=hidden, start_new_session=not is_editor
-    )
+    words = [program, *command[1:]]
+    is_batch = sys.platform == "win32" and program.lower().endswith((".cmd", ".bat"))
+    line, env = _through_cmd(words) if is_batch else (words, None)
+    child = subprocess.Popen(line, env=env, stdin=hidden, stdout=hidden, stderr=hidden, start_new_session=not is_editor)
     try:
         status = child.wait(None if is_editor else VIEWER_SECONDS)
     except subprocess.TimeoutExpired:
         return
     if status and (is_editor or sys.platform != "win32"):  # Explorer exits with 1 when it has succeeded too.
         raise RagError(f"{command[0]} failed with status {status}. --print shows the source here.")
+
+
+def _through_cmd(words: list[str]) -> tuple[str, dict[str, str]]:
+    """The command line and the environment for a batch file, such as VS Code's code.cmd, which only cmd.exe can run.
+
+    Each word goes in a variable. cmd.exe expands that once, so a % in it stays, and within quotes & | < > ^ are text.
+    /v:off does the same for !. No file's name on Windows holds a quote.
+    """
+    variables = {f"RAG_OPEN_{number}": word for number, word in enumerate(words)}
+    quoted = " ".join(f'"%{name}%"' for name in variables)
+    return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /v:off /s /c "{quoted}"', os.environ | variables

@@ -1,7 +1,12 @@
-"""Finds the programs that some readers need: Tesseract and LibreOffice. Nothing is cached, as they come and go."""
+"""The programs that some readers need: Tesseract and LibreOffice. Nothing is cached, as they come and go."""
 
+import os
 import shutil
+import signal
 import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 
 def tesseract() -> str | None:
@@ -29,3 +34,27 @@ def installed() -> str:
         except (OSError, subprocess.SubprocessError):
             found += ["tesseract (failing)"]
     return " ".join([*found, "libreoffice"] if libreoffice() else found)
+
+
+def run(command: list[str], folder: Path, seconds: float) -> None:
+    """Raises `TimeoutExpired` after so long. The program may be only a launcher, so what it has started ends too."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, cwd=folder, stdin=quiet, stdout=quiet, stderr=quiet, process_group=0) as process:
+        try:
+            process.wait(seconds)
+        finally:
+            _kill_with_descendants(process.pid)
+
+
+def _kill_with_descendants(pid: int) -> None:
+    if sys.platform == "win32":  # It has no process groups to kill.
+        import psutil
+
+        with suppress(psutil.Error):
+            launcher = psutil.Process(pid)
+            for process in (launcher, *launcher.children(recursive=True)):
+                with suppress(psutil.Error):
+                    process.kill()
+    else:
+        with suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)

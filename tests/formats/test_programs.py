@@ -1,7 +1,13 @@
 """A file that needs a program says so, and waits until the programs change."""
 
+import subprocess
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from rag_cli.errors import UnreadableError
@@ -40,3 +46,22 @@ def test_a_merged_error_has_the_causes_of_all_its_parts():
     parts = [UnreadableError("a"), UnreadableError("b", passing=True), UnreadableError("c", needs_program=True)]
     whole, plain = UnreadableError.merged("all", parts), UnreadableError.merged("one", parts[:1])
     assert (whole.passing, whole.needs_program, plain.passing, plain.needs_program) == (True, True, False, False)
+
+
+@pytest.mark.parametrize("platform", sorted({sys.platform, "win32"}))
+def test_a_program_that_takes_too_long_is_ended_with_what_it_started(monkeypatch, tmp_path: Path, platform: str):
+    monkeypatch.setattr(programs, "sys", SimpleNamespace(platform=platform))
+    if platform == "win32":
+        monkeypatch.delattr("os.killpg", raising=False)
+    programs.run([sys.executable, "-c", "open('done', 'w')"], tmp_path, 60)
+    assert (tmp_path / "done").exists()
+
+    worker = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(600)"
+    launcher = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {worker!r}])"
+    with pytest.raises(subprocess.TimeoutExpired):
+        programs.run([sys.executable, "-c", launcher], tmp_path, 3)
+    deadline = time.monotonic() + 20
+    with suppress(psutil.NoSuchProcess):
+        while psutil.Process(int((tmp_path / "pid").read_text())).status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
