@@ -348,6 +348,23 @@ def test_the_window_is_no_larger_than_the_servers(fake, entry, window):
         assert generator.window == window
 
 
+@pytest.mark.parametrize(
+    ("line", "tokens"),
+    [
+        ("| 2024-03-05 | 4417 | 12,950.00 | 7 |", 33),
+        ("order 9f1c2e7a-53b0-4d8e-a6f1-0c47be92d315 shipped", 38),
+        ("Goods may be returned within thirty days of delivery, unless they were made to order.", 17),
+        ("Die Kündigungsfrist beträgt drei Monate zum Monatsende.", 17),
+        ("租客必须提前两个月通知房东。", 8),
+        ("Ο ενοικιαστής πληρώνει το ενοίκιο κάθε μήνα.", 38),
+    ],
+)
+def test_the_estimate_of_a_prompt_is_at_least_what_qwen_counts_and_under_twice_that(fake, line, tokens):
+    """`tokens` is for the line and its end, by the vocabulary of Qwen2."""
+    with connect(fake) as generator:
+        assert 20 * tokens <= generator.count(Prompt((Message("user", f"{line}\n" * 20),))) < 40 * tokens
+
+
 @pytest.mark.parametrize(("read", "warns"), [(256, True), (420, False)])
 def test_a_prompt_that_the_server_cut_is_reported(fake, caplog, read, warns):
     fake.reply = [chunk("stop", content="No."), f'data: {{"choices": [], "usage": {{"prompt_tokens": {read}}}}}\n\n']

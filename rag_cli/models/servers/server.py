@@ -25,7 +25,9 @@ from rag_cli.settings import Settings
 log = logging.getLogger(__name__)
 
 BYTES_A_TOKEN = 3
-"""The server's tokenizer is not known. This errs towards too many tokens."""
+"""For measuring a reply, whose pieces may each hold several tokens."""
+_TOKEN = re.compile(r" ?(?:[A-Za-z][a-z]{0,3}|[А-я]{1,2}|[^\d\s])| {1,8}|.", re.DOTALL)
+"""Stands in for the server's tokenizer, and errs towards too many. Qwen and Gemma spend a token on each digit."""
 REASONING_TOKENS = 4096
 REASONING_OFF = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 """Ollama and OpenAI read the first, llama-server and vLLM the second."""
@@ -67,7 +69,7 @@ class Server:
         return min(served, wanted)
 
     def count(self, prompt: Prompt) -> int:
-        return sum(len(message.content.encode()) // BYTES_A_TOKEN + 5 for message in prompt.messages)
+        return sum(len(_TOKEN.findall(message.content)) + 5 for message in prompt.messages)
 
     def stream(self, prompt: Prompt, sampling: Sampling) -> Iterator[Token]:
         while True:  # Each further round has learnt something of the server, and there is little to learn.
