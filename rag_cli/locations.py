@@ -89,13 +89,19 @@ def editor_command(path: Path, line: int) -> list[str]:
     if not (named := os.environ.get("VISUAL") or os.environ.get("EDITOR") or next(iter(usual), None)):
         raise RagError("No editor was found. Set EDITOR, or add --print.")
     try:
-        program, *options = [named] if shutil.which(named) else shlex.split(named, posix=sys.platform != "win32")
+        program, *options = [named] if shutil.which(named) else _words(named)
     except ValueError:
         raise RagError(f"The editor is set to {named!r}, which is no command. Set EDITOR, or add --print.") from None
     name = Path(program).stem.lower()
     if name in (*GOTO, *LINE_AFTER_COLON):
         return [program, *options, *(["--goto"] if name in GOTO else []), f"{path}:{line}"]
     return [program, *options, *([] if name == "notepad" else [f"+{line}"]), str(path)]
+
+
+def _words(command: str) -> list[str]:
+    if sys.platform == "win32":  # A backslash is no escape there. In that mode, shlex leaves the quotes on.
+        return [word.strip("\"'") for word in shlex.split(command, posix=False)]
+    return shlex.split(command)
 
 
 def viewer_command(path: Path, page: int | None) -> list[str]:

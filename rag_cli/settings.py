@@ -94,10 +94,16 @@ class Settings:
 
     @property
     def cores(self) -> int:
+        """Threads for a model."""
+        return self.threads or min(self.workers, _performance_cores() or self.workers)
+
+    @property
+    def workers(self) -> int:
+        """Processes that read files. None waits for another, so efficiency cores help."""
         import psutil
 
         allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return self.threads or min(allowed, int(_performance_cores() or psutil.cpu_count(logical=False) or allowed))
+        return self.threads or min(allowed, int(psutil.cpu_count(logical=False) or allowed))
 
 
 def _performance_cores() -> int:

@@ -28,6 +28,7 @@ def test_linux_counts_each_performance_core_once(monkeypatch, home, performance,
         siblings = (2**threads_a_core - 1) << (cpu - cpu % threads_a_core)
         write(home / f"system/cpu/cpu{cpu}/topology/thread_siblings", f"{siblings:05x}\n")
     assert (Settings().cores, Settings(threads=16).cores) == (expected, 16)
+    assert (Settings().workers, Settings(threads=16).workers) == (min(14, allowed), 16)
 
 
 @pytest.mark.parametrize(("known", "expected"), [({b"hw.perflevel0.physicalcpu": 4}, 4), ({}, 10)])

@@ -67,6 +67,21 @@ def test_editors_that_take_the_line_after_a_colon(monkeypatch):
     assert editor_command(Path("a.md"), 7) == ["code", "--wait", "--goto", "a.md:7"]
 
 
+@pytest.mark.parametrize(
+    ("editor", "command"),
+    [
+        (r'"C:\Program Files\Vim\gvim.exe" -f', [r"C:\Program Files\Vim\gvim.exe", "-f", "+7", "a.md"]),
+        ("'C:/VS Code/bin/code' --wait", ["C:/VS Code/bin/code", "--wait", "--goto", "a.md:7"]),
+        (r"C:\O'Neil\vim.exe -R", [r"C:\O'Neil\vim.exe", "-R", "+7", "a.md"]),
+        ('"notepad"', ["notepad", "a.md"]),
+    ],
+)
+def test_on_windows_an_editor_loses_its_quotes_and_keeps_its_backslashes(monkeypatch, editor, command):
+    monkeypatch.setattr("rag_cli.locations.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setenv("VISUAL", editor)
+    assert editor_command(Path("a.md"), 7) == command
+
+
 @posix
 def test_a_pdf_opens_at_its_page(index, rag, program):
     index.add(lease := PROJECT / "examples/docs/home/lease.pdf")

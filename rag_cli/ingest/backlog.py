@@ -94,7 +94,7 @@ def chunks_now(catalog: Catalog, models: Models, paths: Collection[Path]) -> dic
         for root in [owner(path, roots)]
     ]
     found, until = {}, time.monotonic() + SECONDS
-    with closing(read_files(jobs, models.settings.cores)) as results:
+    with closing(read_files(jobs, models.settings.workers)) as results:
         for result in results:
             if result and result[1].chunks:
                 found[result[0].path] = [load_chunk(chunk.body) for chunk in result[1].chunks]

@@ -99,7 +99,7 @@ def _read(store: Store, files: list[ToRead], models: Models, progress: Progress,
         finished.clear()
 
     committed = time.monotonic()
-    with closing(read_files(jobs, min(models.settings.cores, MAX_WORKERS))) as results:
+    with closing(read_files(jobs, min(models.settings.workers, MAX_WORKERS))) as results:
         for result in results:
             if result:
                 finished.append((entries[result[0].path], result[1]))

@@ -1,8 +1,6 @@
 """Word and PowerPoint 97-2003 files (DOC, PPT). LibreOffice saves each in the current format, which is then read."""
 
 import io
-import os
-import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -67,12 +65,7 @@ def _is_locked(data: bytes) -> bool:
 
 
 def _run(command: list[str], folder: Path) -> None:
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, cwd=folder, stdin=quiet, stdout=quiet, stderr=quiet, process_group=0) as process:
-        try:
-            process.wait(SECONDS)
-        except subprocess.TimeoutExpired:
-            raise UnreadableError(f"kept LibreOffice busy for {SECONDS} seconds. Save it as DOCX or PPTX.") from None
-        finally:
-            with suppress(OSError):  # The program that was started is only a launcher.
-                os.killpg(process.pid, signal.SIGKILL)
+    try:
+        programs.run(command, folder, SECONDS)
+    except subprocess.TimeoutExpired:
+        raise UnreadableError(f"kept LibreOffice busy for {SECONDS} seconds. Save it as DOCX or PPTX.") from None
