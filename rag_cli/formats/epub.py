@@ -1,6 +1,7 @@
 """EPUB books: the chapters in reading order, named from the contents where they have no heading."""
 
 import re
+from functools import partial
 from xml.etree.ElementTree import Element
 
 from rag_cli.blocks import Block
@@ -26,7 +27,6 @@ def read(source: Source) -> Reading:
     if _encrypted(archive).intersection(chapters):
         raise SecretError("needs a password or is copy-protected. Save an unlocked copy to index it.")
     names = _chapter_names(archive, base, package)
-    styles = "\n".join(archive.read(name).decode("latin-1") for name in archive.parts if name.endswith(".css"))
     grids = Grids()
     blocks: list[Block] = []
     gap = None
@@ -36,13 +36,18 @@ def read(source: Source) -> Reading:
             gap = damaged(f"its chapter {chapter} is missing")
         elif not chapter.lower().endswith((".jpg", ".jpeg", ".png", ".gif")):
             page = _SELF_CLOSED.sub(r"<\1\2></\1>", decode(archive.read(chapter)))
-            found = html.blocks(html.parse(page, styles), grids)
+            found = html.blocks(html.parse(page, partial(_sheet, archive, chapter)), grids)
             if found and chapter in names and not any(block.level for block in found[:3]):
                 blocks.append(Block(names[chapter], "heading", 1))
             blocks += found
     fields = {"title": "title", "date": "date", "author": "creator", "tags": "subject"}
     properties = stated({name: [one.text for one in package.iter(tag)] for name, tag in fields.items()})
     return Reading(blocks, " ".join(properties.title.split()), gap, properties)
+
+
+def _sheet(archive: Archive, chapter: str, address: str) -> str:
+    name = resolve(chapter, address)
+    return archive.read(name).decode("utf-8-sig", "replace") if name in archive else ""
 
 
 def _encrypted(archive: Archive) -> set[str]:

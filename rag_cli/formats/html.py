@@ -1,19 +1,22 @@
 """HTML as a reader sees it: no scripts, styles, navigation, or hidden or struck text."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from rag_cli.blocks import QUOTED, Block, Kind
+from rag_cli.formats import css
 from rag_cli.formats.archive import integer
 from rag_cli.formats.equations import linear
 from rag_cli.formats.properties import stated
 from rag_cli.formats.source import Reading, Source, check_nesting
 from rag_cli.formats.tables.grid import Cell, Grids
+from rag_cli.text.links import leads_out, with_address
 from rag_cli.text.marks import Shift, settled, shifted
-from rag_cli.text.visible import STRUCK_TAGS
+from rag_cli.text.visible import BOX, STRUCK_TAGS, box_of
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _UNSEEN = frozenset([
@@ -39,7 +42,7 @@ _LOOKS = {
     "sub": re.compile(r"vertical-align\s*:\s*sub", re.IGNORECASE),
 }
 """The styles that do the work of an element."""
-_CLASS_RULE = re.compile(r"(?:^|(?<=[};/>]))\s*+(?:span|p|td)?\.([\w-]++)\s*+\{([^{}]*+)\}")
+_SITE = re.compile(r"https?://[^/?#]+/", re.IGNORECASE)
 _SHIFTS: dict[str, Shift] = {"sup": "raised", "sub": "lowered"}
 _SPACE = re.compile(r"\s+")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\ufeff"))
@@ -63,20 +66,27 @@ def read(source: Source) -> Reading:
     return Reading(found, shown, properties=stated(fields | {"title": title}))
 
 
-def parse(html: str, styles: str = "") -> LexborHTMLParser:
-    """The page's tree. What a rule for one class strikes, raises or lowers is put in each element's own style."""
+def parse(html: str, linked: Callable[[str], str] = lambda _: "") -> LexborHTMLParser:
+    """The page's tree, with its style sheets applied. `linked` gives the text of a sheet at an address."""
     # The parser takes quadratic time in the depth. Sloppy pages leave many tags open, hence the slack.
     depth = 0
     for tag in _CONTAINER.finditer(html):
         depth = max(0, depth + (-1 if tag[1] else 1))
         check_nesting(depth // 25)
     tree = LexborHTMLParser(html)
-    sheets = "\n".join([styles, *(sheet.text().replace("<!--", "") for sheet in tree.css("style"))])
-    rules = {name: rule for name, rule in _CLASS_RULE.findall(sheets) if _look(rule)}
-    for node in tree.css("[class]") if rules else ():
-        for name in rules.keys() & (node.attributes["class"] or "").split():
-            node.attrs["style"] = f"{rules[name]};{node.attributes.get('style') or ''}"
+    css.apply(tree, linked)
+    _shorten_own_links(tree)
     return tree
+
+
+def _shorten_own_links(tree: LexborHTMLParser) -> None:
+    """A browser that saves a page writes every address in full, those of the site's other pages too."""
+    own = tree.css_first("link[rel=canonical], meta[property='og:url']")
+    if own and (site := _SITE.match(own.attributes.get("href") or own.attributes.get("content") or "")):
+        for link in tree.css("a[href]"):
+            address = link.attributes["href"] or ""
+            if address.startswith(site[0]) and not leads_out(f"/{address[site.end() :]}"):
+                del link.attrs["href"]
 
 
 def _look(style: str | None) -> str:
@@ -105,14 +115,18 @@ class _Flow:
         self._pieces: list[str] = []
         self._marker = ""
         self._numbers: dict[int, int] = {}
+        self._address, self._link_start = "", 0
 
     def read(self, root: LexborNode) -> list[Block]:
-        stack = [(root.iter(include_text=True), _Context(), True)]
+        stack = [(root.iter(include_text=True), _Context(), True, False)]
         while stack:
-            children, context, is_block = stack[-1]
+            children, context, is_block, is_link = stack[-1]
             node = next(children, None)
             if node is None:
                 stack.pop()
+                if is_link:
+                    self._add_address(context)
+                    self._address = ""
                 if is_block:
                     self._flush(context)
             elif node.is_text_node:
@@ -120,15 +134,19 @@ class _Flow:
                 self._pieces.append(shifted(text if context.kind == "code" else _SPACE.sub(" ", text), context.shift))
             elif node.is_element_node and _is_seen(node) and (inner := self._enter(node, context)):
                 breaks = node.tag in _BLOCKS and not context.level
-                stack.append((node.iter(include_text=True), inner, breaks))
+                stack.append((node.iter(include_text=True), inner, breaks, node.tag == "a"))
         return self._blocks
 
     def _enter(self, node: LexborNode, context: _Context) -> _Context | None:
         """The context of an element's children, or None when they are dealt with."""
         tag = node.tag or ""
-        if tag not in _BLOCKS or context.level:
+        is_inline = tag not in _BLOCKS or context.level
+        if not is_inline:
+            self._flush(context)
+        if box := box_of(node.attributes):
+            self._pieces.append(f" {box} ")
+        if is_inline:
             return self._inline(node, context)
-        self._flush(context)
         if tag == "blockquote" and {"cite", "gmail_quote"} & {node.attributes.get(name) for name in ("type", "class")}:
             return replace(context, part=QUOTED)
         if tag in _HEADINGS:
@@ -150,6 +168,8 @@ class _Flow:
             return None
         if node.tag == "br" or node.tag in _BLOCKS:
             self._pieces.append("\n")
+        elif node.tag == "a":
+            self._address, self._link_start = node.attributes.get("href") or "", len(self._pieces)
         shift = _SHIFTS.get(_look(node.attributes.get("style")) or node.tag or "")
         return replace(context, shift=shift) if shift else context
 
@@ -162,11 +182,22 @@ class _Flow:
         self._numbers[parent.mem_id] = number + 1
         return f"{number}. "
 
+    def _add_address(self, context: _Context) -> None:
+        """A link round several blocks has its address in the first that is neither a heading nor code."""
+        if self._address and not context.level and context.kind != "code":
+            words = "".join(self._pieces[self._link_start :])
+            if (linked := with_address(words, self._address)) != words:
+                self._pieces[self._link_start :], self._address = [linked], ""
+
     def _flush(self, context: _Context) -> None:
+        self._add_address(context)
         text = settled("".join(self._pieces)).translate(_INVISIBLE)
-        self._pieces.clear()
-        if not text.strip():
+        self._pieces, self._link_start = [], 0
+        # A box with no words beside it is a switch for a menu, except in a table's cell.
+        if not text.strip() or (self._grids and BOX.fullmatch(text.strip())):
             return
+        if context.kind == "item" and BOX.match(text.lstrip()):
+            self._marker = self._marker or "- "
         if context.kind == "code":
             parts = [text.strip("\n").rstrip()]
         elif context.level:

@@ -2,9 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
+from urllib.parse import quote
 
 from rag_cli.blocks import Block, Chunk, Markup
+from rag_cli.text.links import leads_out, with_address
 from rag_cli.text.marks import CLOSES, OPENS, settled
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[<&#>~]")
@@ -25,6 +29,10 @@ _LAYOUT_TAGS = frozenset([
 _BREAKING_TAG = re.compile(r"(?=<(?:br|td|th|li|p|div|dd|dt)\b)")
 _SHIFTS = {"sup": OPENS["raised"], "sub": OPENS["lowered"]}
 STRUCK_TAGS = ("del", "s", "strike")
+_DEFINITION = re.compile(r"^\[[^\[\]\n]++\]: *+<?([^\s<>]++)", re.MULTILINE)
+BOX = re.compile(r"\[[ xX*/-]\]|[☐☑☒]")
+_TICKED = ("[x]", "[X]", "[*]", "☑", "☒")
+_BOXED = re.compile(rf"((?:> ?)*+(?:[-+•◦▪]|\*++|\d{{1,3}}[.)]) )?({BOX.pattern})(?:(?<=[☐☑☒]) ?| )")
 
 
 def clean(text: str) -> str:
@@ -32,7 +40,7 @@ def clean(text: str) -> str:
     return _NOT_TEXT.sub("\ufffd", text)
 
 
-def visible(text: str, markup: Markup = "") -> str:
+def visible(text: str, markup: Markup = "", *, addresses: bool = True) -> str:
     """One line of plain words."""
     if markup == "hidden":
         return ""
@@ -40,17 +48,39 @@ def visible(text: str, markup: Markup = "") -> str:
         # Out of its list, an indented line would be taken for code, and a number for markup.
         marker = LIST_MARKER.match(text)
         lead = marker[0] if marker else ""
-        text = lead.replace("\\", "") + _rendered("\n".join(line.strip() for line in text[len(lead) :].split("\n")))
+        source = "\n".join(line.strip() for line in text[len(lead) :].split("\n"))
+        text = lead.replace("\\", "") + _rendered(source, addresses)
     elif markup == "json":
         text = clean(_JSON_ESCAPES.sub(_unescape, text))
-    return " ".join(COLOUR_CODE.sub("", text).split())
+    return _box_in_words(" ".join(COLOUR_CODE.sub("", text).split()))
 
 
-def _rendered(source: str) -> str:
+def _box_in_words(text: str) -> str:
+    """Models read past an empty box, and take "[ ] Renew the passport" for done. A box in a list is a task's.
+
+    A line with several boxes offers a choice, and stays as it is.
+    """
+    if not (boxed := _BOXED.match(text)) or BOX.search(text, boxed.end()):
+        return text
+    state = "done" if boxed[1] else "ticked"
+    return f"{boxed[1] or ''}{state.title() if boxed[2] in _TICKED else f'Not {state}'}: {text[boxed.end() :]}"
+
+
+def box_of(attributes: Mapping[str, str | None]) -> str:
+    """The box that an HTML element draws, if it is a check box or a radio button."""
+    if (attributes.get("type") or attributes.get("role") or "").lower() not in ("checkbox", "radio"):
+        return ""
+    return "[x]" if "checked" in attributes or attributes.get("aria-checked") == "true" else "[ ]"
+
+
+@lru_cache(maxsize=256)  # A block is measured before it is indexed.
+def _rendered(source: str, addresses: bool) -> str:
     import pyromark
     from selectolax.lexbor import LexborHTMLParser
 
     source = _MEANT.sub(lambda sign: sign[0].translate(_HIDE), source)
+    if "]:" in source:  # The link that uses a definition is mostly in another block, so both stay as written.
+        source = _DEFINITION.sub(lambda line: ("\\" if leads_out(line[1]) else "") + line[0], source)
     html = pyromark.html(source, options=pyromark.Options.ENABLE_STRIKETHROUGH)
     tags = _LAYOUT_TAGS.union(re.findall(r"</([\w.-]+)", html.lower()))
     last_comment = html.rfind("-->")
@@ -65,6 +95,13 @@ def _rendered(source: str) -> str:
     for node in page.css("sup, sub"):
         node.insert_before(_SHIFTS[node.tag or ""])
         node.insert_after(CLOSES)
+    for node in page.css("input") if "<input" in html else ():
+        node.insert_after(f" {box_of(node.attributes)} ")
+    for node in page.css("a[href]") if addresses and "href" in html else ():
+        words, address = node.text().rstrip(), node.attributes["href"] or ""
+        for hidden, sign in _SHOW.items():
+            address = address.replace(quote(chr(hidden)), chr(sign))
+        node.insert_after(with_address(words, address).removeprefix(words))
     return settled(page.body.text() if page.body else "").translate(_SHOW)
 
 
@@ -81,7 +118,7 @@ def block_text(block: Block) -> str:
         return (_FENCE.sub("", block.text) if block.markup == "markdown" else block.text).strip("\n")
     if block.kind == "heading":
         lines = [line for line in block.text.split("\n") if any(map(str.isalnum, line))]
-        return visible("\n".join(lines), block.markup)
+        return visible("\n".join(lines), block.markup, addresses=False)
     return visible(block.text, block.markup)
 
 

@@ -28,6 +28,20 @@ def test_chapters_follow_the_spine_and_have_headings() -> None:
     ]
 
 
+def test_a_chapter_has_only_the_sheets_that_it_links_to() -> None:
+    page = (
+        '<p>See <a href="https://example.org/t">the table</a>, <a href="a.xhtml">above</a>.</p><p class="old">No.</p>'
+    )
+    parts = {
+        "text/part b.xhtml": f'<link rel="stylesheet" href="../css/main.css"/>{page}',
+        "text/a.xhtml": '<p class="old">Yes.</p>',
+        "css/main.css": '@import url("more.css");',
+        "css/more.css": "p.old { display: none }",
+    }
+    blocks = epub.read(Source(zipped(BOOK | parts), "a.epub")).blocks
+    assert [block.text for block in blocks] == ["One", "See the table (https://example.org/t), above.", "Ebb", "Yes."]
+
+
 def test_an_encrypted_chapter_locks_the_book_but_a_font_does_not() -> None:
     def book(part: str) -> Source:
         return Source(zipped(BOOK | {"META-INF/encryption.xml": f'<e><CipherReference URI="{part}"/></e>'}), "a")

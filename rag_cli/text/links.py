@@ -7,20 +7,26 @@ MAX_ADDRESS = 250
 """A longer address is nearly always a mailing list's tracker, and would crowd the words out of a passage."""
 
 _OUTWARD = re.compile(
-    r"[a-z][a-z\d+.-]*+://|(?:mailto|tel|sms|doi|urn|geo|file):|//|www\.|\\\\|[a-z]:[\\/]", re.IGNORECASE
+    r"[a-z][a-z\d+.-]*+://|(?:mailto|tel|sms|doi|urn|geo|file):|//|www\.|\\\\|[a-z]:[\\/]"
+    r"|[^#?:]*\.(?!(?:[sx]?html?|mdx?|markdown|rst|xml|php|aspx?|jsp)\b)[a-z]\w{1,4}(?:[#?]|$)",
+    re.IGNORECASE,
 )
-_FILE = re.compile(r"[^#?:]*\.(?!(?:[sx]?html?|mdx?|markdown|rst|xml|php|aspx?|jsp)\b)[a-z]\w{1,4}(?:[#?].*)?", re.I)
-_PREFIX = re.compile(r"^(?:https?:|mailto:|tel:)?/*(?:www\.)?")
+_PREFIX = re.compile(r"^(?:https?:)?/*(?:www\.)?")
+_FIGURE = re.compile(r"[\W\d]*")
+
+
+def leads_out(address: str) -> bool:
+    """Whether it is a whole address or a file's, and not a place in this document or another page of its site."""
+    return len(address) <= MAX_ADDRESS and _OUTWARD.match(address) is not None
 
 
 def with_address(words: str, address: str) -> str:
-    """The words, followed by the address where it tells a reader something.
+    """The words, followed by the address if it leads out and they do not already give it.
 
-    It tells nothing if the words already give it, or if it only leads to another place in the same document or to
-    another page of the same site. A link without words, such as a logo's, stays empty.
+    A link without letters stays as it is: a logo, a note's number, or a figure in a table, which may be summed.
     """
     address, said = "".join(address.strip().splitlines()), words.rstrip()
-    if not said or len(address) > MAX_ADDRESS or not (_OUTWARD.match(address) or _FILE.fullmatch(address)):
+    if not leads_out(address) or _FIGURE.fullmatch(said):
         return words
     if address.lower().startswith(("mailto:", "tel:")):
         address = unquote(address.partition(":")[2].partition("?")[0])

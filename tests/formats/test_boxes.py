@@ -1,0 +1,57 @@
+"""Ticked and empty boxes, in each text format that can have them."""
+
+import pytest
+
+from tests.formats.building import reading_of, records, seen
+
+TASKS = "- [x] Book the dentist\n- [ ] Renew the passport"
+INPUTS = "<ul><li><input type=checkbox checked> Book the dentist<li><input type=checkbox>Renew the passport</ul>"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", TASKS),
+        ("a.md", "- <input type=checkbox checked>Book the dentist\n- <input type=checkbox> Renew the passport"),
+        ("a.txt", TASKS),
+        ("a.rst", TASKS),
+        ("a.org", "- [X] Book the dentist\n  - [-] Renew the passport"),
+        ("a.html", INPUTS),
+        ("a.html", "<li role=checkbox aria-checked=true>Book the dentist<li role=checkbox>Renew the passport"),
+        ("a.tex", r"\begin{itemize}\item[$\boxtimes$] Book the dentist \item[$\square$] Renew the passport"),
+    ],
+)
+def test_a_task_says_whether_it_is_done(name: str, text: str) -> None:
+    assert seen(name, text) == ["- Done: Book the dentist", "- Not done: Renew the passport"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "[x] Vegan\n[ ] Parking"),
+        ("a.txt", "☒ Vegan\n☐Parking"),
+        ("a.html", "<input type=checkbox><p><input type=radio checked>Vegan<p><label><input type=radio>Parking"),
+    ],
+)
+def test_a_box_outside_a_list_says_whether_it_is_ticked(name: str, text: str) -> None:
+    assert seen(name, text) == ["Ticked: Vegan", "Not ticked: Parking"]
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("1. [ ] Pay", "1. Not done: Pay"),
+        ("> - [ ] Pay", "Not ticked: Pay"),
+        ("- [x](a.md) marks it", "- x marks it"),
+        ("[ ] Yes [x] No", "[ ] Yes [x] No"),
+        ("Write [ ] for none.", "Write [ ] for none."),
+        ("```\n- [ ] Pay\n```", "- [ ] Pay"),
+    ],
+)
+def test_only_a_lone_box_that_opens_a_line_is_put_in_words(text: str, read: str) -> None:
+    assert seen("a.md", text) == [read]
+
+
+def test_a_box_in_a_cell_is_kept() -> None:
+    table = "<table><tr><th>Task<th>Paid<tr><td>Rent<td><input type=checkbox></table>"
+    assert records(reading_of("a.html", table).blocks) == [{"Task": "Rent", "Paid": "[ ]"}]
