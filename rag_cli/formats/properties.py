@@ -77,6 +77,8 @@ def _tidy(texts: Iterable[str]) -> tuple[str, ...]:
 
 def _likeliest_date(reading: Reading, name: str) -> tuple[str, DateSource]:
     """What the writer put in the name or the opening beats a program's stamp, which is often a template's."""
+    if last_message := max((block.date for block in reading.blocks if block.speaker and not block.part), default=""):
+        return last_message, "text"
     stem = PurePath(name).stem
     day = date_of(stem) or recent_year_in(stem)
     opening = _dateline(reading.blocks)

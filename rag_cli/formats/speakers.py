@@ -10,15 +10,19 @@ from dataclasses import replace
 from itertools import pairwise
 
 from rag_cli.blocks import Block
+from rag_cli.formats.chats import messages
 
 _TIME = r"[\[(]?\d\d?:\d\d(?::\d\d)?(?:\.\d+)?[\])]?"
-_NAME = r"(?P<name>[^\W\d_a-z][\w.'’-]{0,30}(?: (?:[^\W_a-z][\w.'’-]{0,30}|de|van|von|der|da|di|la)){0,3})"
+_WORD = r"[\w.'’-]{0,30}"
+_HANDLE = r"[a-z]{1,30}[._@\d][\w.@-]{0,40}"
+_NAME = rf"(?P<name>[^\W\d_a-z]{_WORD},?(?: (?:[a-z]?[^\W_a-z]{_WORD}|de|van|von|der|da|di|la)){{0,3}}|{_HANDLE})"
+"""Such as "Ana de Vries", "Patel, Dana", "Bob's iPhone" or "mary.jones"."""
 LABEL = re.compile(
     rf"(?:[-*•] )?(?:{_TIME} )?\*{{0,2}}{_NAME}(?: \([^()\n]{{1,40}}\)| {_TIME})?\*{{0,2}} ?:\*{{0,2}}\s"
 )
 _HEADER = re.compile(rf"{_NAME}\s+{_TIME}[ \t]*(?:\n|$)")
 """A name and a time on a line above the words, as meeting programs write them."""
-_SENTENCE_END = re.compile(r"[.?!…。？！]\W*$")
+SENTENCE_END = re.compile(r"[.?!…。？！]\W*$")
 _SHARE = 1 / 3
 _MEAN_WORDS = 6
 
@@ -26,6 +30,8 @@ _MEAN_WORDS = 6
 def with_speakers(blocks: list[Block]) -> list[Block]:
     if any(block.speaker and block.part != "Comments" for block in blocks):
         return blocks
+    if chat := messages(blocks):
+        return chat
     turns = [turn for block in blocks for turn in _turns(block)]
     spoken = [turn for turn in turns if turn.speaker and not turn.part]
     counts = Counter(turn.speaker for turn in spoken)
@@ -34,7 +40,7 @@ def with_speakers(blocks: list[Block]) -> list[Block]:
     is_talk = (
         len(counts) > 1
         and 1.5 * recurring >= len(spoken) > 2
-        and 2 * sum(bool(_SENTENCE_END.search(turn.text[-6:])) for turn in spoken) > len(spoken)
+        and 2 * sum(bool(SENTENCE_END.search(turn.text[-6:])) for turn in spoken) > len(spoken)
         and words >= _MEAN_WORDS * len(spoken)
         and words >= _SHARE * sum(len(block.text.split()) for block in blocks)
     )
