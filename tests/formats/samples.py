@@ -2,12 +2,16 @@
 
 import struct
 from collections.abc import Mapping
-from datetime import date
+from datetime import UTC, date, datetime
 from email.message import EmailMessage
 
 import docx
 import openpyxl
 import pptx
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
 from tests.formats.building import saved, zipped
 
@@ -25,6 +29,15 @@ def letter(subject: str, sender: str, day: str, body: str) -> EmailMessage:
 
 def mailbox(*messages: EmailMessage) -> bytes:
     return b"".join(b"From nobody Mon Jan  1 09:00:00 2024\n" + message.as_bytes() + b"\n" for message in messages)
+
+
+def signed(content: bytes) -> bytes:
+    """The content inside its signature, as opaque S/MIME has it."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=Ana")
+    day = datetime(2024, 1, 1, tzinfo=UTC)
+    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, day, day).sign(key, hashes.SHA256())
+    builder = pkcs7.PKCS7SignatureBuilder().set_data(content).add_signer(certificate, key, hashes.SHA256())
+    return builder.sign(Encoding.DER, [pkcs7.PKCS7Options.Binary])
 
 
 def word_file(text: str) -> bytes:
@@ -61,11 +74,17 @@ def open_document(kind: str, body: str, styles: str = "", **parts: str) -> bytes
     return zipped(usual | {"content.xml": content} | parts)
 
 
-def outlook_item(header: int, texts: Mapping[int, str], data: bytes = b"", **storages: Tree) -> Tree:
-    """A message, recipient or attachment. `header` is how many bytes come before its properties."""
-    streams = {(tag, 0x1F): text.encode("utf-16-le") for tag, text in texts.items()}
+def outlook_item(header: int, values: Mapping[int, str | bytes | int], data: bytes = b"", **storages: Tree) -> Tree:
+    """A message, recipient or attachment. `header` is how many bytes come before its properties.
+
+    A value in bytes is text in a code page.
+    """
+    streams = {(tag, 0x1F): text.encode("utf-16-le") for tag, text in values.items() if isinstance(text, str)}
+    streams |= {(tag, 0x1E): text for tag, text in values.items() if isinstance(text, bytes)}
     streams |= {(0x3701, 0x102): data} if data else {}
     listing = b"".join(struct.pack("<HHIQ", kind, tag, 6, len(value)) for (tag, kind), value in streams.items())
+    numbers = {tag: number for tag, number in values.items() if isinstance(number, int)}
+    listing += b"".join(struct.pack("<HHIQ", 0x40 if n >> 32 else 3, tag, 6, n) for tag, n in numbers.items())
     named = {f"__substg1.0_{tag:04X}{kind:04X}": value for (tag, kind), value in streams.items()}
     return {"__properties_version1.0": bytes(header) + listing, **named, **storages}
 

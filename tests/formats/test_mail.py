@@ -1,3 +1,4 @@
+from base64 import encodebytes
 from email.message import EmailMessage
 
 import pytest
@@ -7,7 +8,7 @@ from rag_cli.errors import UnreadableError
 from rag_cli.formats.mail import message as mail
 from rag_cli.formats.source import Source
 from tests.formats.building import reading_of, seen
-from tests.formats.samples import letter, mailbox, outlook_file, word_file
+from tests.formats.samples import compound_file, letter, mailbox, outlook_file, outlook_item, signed, word_file
 
 
 def read(data: bytes) -> list[Block]:
@@ -129,6 +130,8 @@ def test_a_wrong_charset_does_not_lose_the_body(charset: bytes) -> None:
         ("iso-2022-jp", "東京です。", "iso2022_jp"),
         ("iso-8859-2", "późno", "iso8859_2"),
         ("iso-8859-1", "“€5”", "cp1252"),
+        ("windows-874", "ค่าเช่า", "cp874"),
+        ("gb2312", "朱镕基", "gbk"),
         ("utf-8", "Το ενοίκιο είναι εννιακόσια ευρώ.", "cp1253"),
     ],
 )
@@ -140,3 +143,110 @@ def test_a_charset_is_believed_where_it_fits(charset: str, text: str, encoding: 
 def test_deep_nesting_is_refused(depth: int) -> None:
     with pytest.raises(UnreadableError, match="nested"):
         read(b"Content-Type: message/rfc822\n\n" * depth)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "To: bo@",
+        "To: Unlisted-recipients:; (no To-header on input)",
+        "Cc: .Bo <bo@example.com>, :;, <@>",
+        'To: "Bo <bo@example.com>',
+        "To: bo at example.com",
+        "Date: Tuesday, the 99th",
+        "Date: 5 Mar 99999999999999999999 09:00:00 +0000",
+    ],
+)
+def test_an_odd_header_is_kept_as_it_is_written(header: str) -> None:
+    mail = f"From: Patel, Dana <dana@example.com>\n{header}\nSubject: Roof\n\nIt costs 90."
+    assert [(block.text, block.speaker) for block in read(mail.encode())] == [
+        ("Roof", "Patel, Dana"),
+        (f"From: Patel, Dana <dana@example.com>\n{header}", "Patel, Dana"),
+        ("It costs 90.", "Patel, Dana"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "X-Note: a line\nthat was not folded",
+        "Content-Disposition: inline; filename*",
+        "Content-Type: text/plain; charset*",
+        "Content-Type: multipart/mixed; boundary=lost",
+        "Keywords: =?utf-7?q?+2AA-?=",
+    ],
+)
+def test_a_broken_header_does_not_lose_the_body(header: str) -> None:
+    mail = f"Subject: Roof\n{header}\nContent-Transfer-Encoding: base64\n\n".encode() + encodebytes(b"It costs 90.")
+    assert seen("a.eml", mail) == ["Roof", "It costs 90."]
+
+
+def test_a_part_that_cannot_be_read_is_named_and_costs_nothing_else() -> None:
+    message = letter("Roof", "ana@example.com", "5 Mar 2024", "It costs 90.")
+    message.add_attachment("<div>" * 6000, subtype="html", disposition="inline")
+    message.add_attachment("The wall costs 80.", filename="wall.txt")
+    reading = reading_of("a.eml", message.as_bytes())
+    assert {"It costs 90.", "The wall costs 80."} <= {block.text for block in reading.blocks}
+    assert str(reading.gap).startswith("has a part that is nested")
+
+
+@pytest.mark.parametrize(
+    ("header", "is_read"),
+    [
+        ("X-Mozilla-Status: 0009", False),
+        ("X-Mozilla-Status2: 00200000", False),
+        ("X-Status: AD", False),
+        ("X-Mozilla-Status: 0011", True),
+        ("X-Mozilla-Status: none", True),
+        ("X-Status: Delivered", True),
+    ],
+)
+def test_mail_that_is_marked_deleted_is_left_out(header: str, is_read: bool) -> None:
+    marked = letter("Old", "bo@example.com", "6 Mar 2024", "It is 40.")
+    marked.add_header(*header.split(": "))
+    reading = reading_of("Inbox", mailbox(letter("New", "ana@example.com", "5 Mar 2024", "It is 55."), marked))
+    assert [block.text for block in reading.blocks if "It is" in block.text] == ["It is 55.", *["It is 40."] * is_read]
+    assert reading.properties.date == ("2024-03-06" if is_read else "2024-03-05")
+
+
+SIGNED_TEXT = b"Content-Type: text/html\r\n\r\n<p>It costs 90.</p>"
+
+
+@pytest.mark.parametrize("kind", ["pkcs7-mime; smime-type=signed-data; name=smime.p7m", "x-pkcs7-mime"])
+def test_the_body_inside_a_signature_is_read(kind: str) -> None:
+    head = f"Subject: Roof\nContent-Type: application/{kind}\nContent-Transfer-Encoding: base64\n\n".encode()
+    assert seen("a.eml", head + encodebytes(signed(SIGNED_TEXT))) == ["Roof", "It costs 90."]
+
+
+def test_a_signature_that_is_cut_short_is_named() -> None:
+    with pytest.raises(UnreadableError, match="signed text cannot be read"):
+        read(b"Content-Type: application/pkcs7-mime; smime-type=signed-data\n\n" + signed(SIGNED_TEXT)[:40])
+
+
+@pytest.mark.parametrize("wrap", [signed, bytes])
+def test_a_signed_outlook_message(wrap) -> None:
+    parts = {"__attach_version1.0_#00000000": outlook_item(8, {0x3707: "smime.p7m"}, wrap(SIGNED_TEXT))}
+    assert seen("a.msg", compound_file(outlook_item(32, {0x37: "Roof"}, **parts))) == ["Roof", "It costs 90."]
+
+
+@pytest.mark.parametrize(
+    ("pages", "encoding", "text"),
+    [
+        ({0x3FFD: 874}, "cp874", "ค่าเช่า"),
+        ({0x3FFD: 932, 0x3FDE: 50220}, "cp932", "髙橋①"),
+        ({0x3FDE: 50220}, "cp932", "東京"),
+        ({0x3FFD: 936}, "gbk", "朱镕基"),
+        ({0x3FFD: 950}, "cp950", "租金"),
+        ({0x3FDE: 20866}, "cp1251", "Аренда"),
+        ({0x3FFD: 709, 0x3FDE: 12345}, "utf-8", "Café"),
+    ],
+)
+def test_an_outlook_message_in_a_code_page(pages: dict[int, int], encoding: str, text: str) -> None:
+    data = text.encode(encoding)
+    parts = {
+        "__recip_version1.0_#00000000": outlook_item(8, {0x3001: data, 0xC15: 2}),
+        "__attach_version1.0_#00000000": outlook_item(8, {0x3707: data + b".bin"}, b"\0\0"),
+    }
+    item = outlook_item(32, {0x37: data, 0x1000: data + b"\0", 0x39: 133541028000000000, **pages}, **parts)
+    envelope = f"Cc: {text} Date: Tue, 05 Mar 2024 09:00:00 +0000"
+    assert seen("a.msg", compound_file(item)) == [text, envelope, text, f"Attachment: {text}.bin"]

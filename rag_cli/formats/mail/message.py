@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from email import message_from_bytes, policy
-from email.errors import MessageError
 from email.message import Message
 from email.utils import parseaddr, parsedate_to_datetime
 
@@ -15,26 +13,24 @@ from rag_cli.blocks import Block, Properties
 from rag_cli.errors import UnreadableError
 from rag_cli.formats import html
 from rag_cli.formats.archive import damaged
+from rag_cli.formats.mail.parsing import FAULTS, parse, unwrapped
 from rag_cli.formats.mail.quotes import Quotes, paragraphs
 from rag_cli.formats.properties import stated
 from rag_cli.formats.source import HEAD_BYTES, MAX_NESTING, Reading, SecretError, Source, check_nesting, decode
 from rag_cli.formats.tables.grid import Grids
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date")
-_ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
+_CHARSETS = {
+    "iso-8859-1": "cp1252", "windows-874": "cp874", "tis-620": "cp874", "shift_jis": "cp932", "gb2312": "gb18030",
+    "euc-kr": "cp949", "ks_c_5601-1987": "cp949", "big5": "cp950",
+}  # fmt: skip
+"""Mail programs declare a standard, and send Windows' larger set all the same, with its euro sign and the like."""
 _MESSAGES = ("message/rfc822", "message/global")
 
 
 def read(source: Source) -> Reading:
     with damage_named():
         return Mail(source).reading(parse(source.data))
-
-
-def parse(data: bytes) -> Message:
-    message = message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
-    if message.get_content_type() in _ENCRYPTED and message.get_param("smime-type") != "signed-data":
-        raise SecretError("is encrypted. Save a decrypted copy to index it.")
-    return message
 
 
 @contextmanager
@@ -44,7 +40,7 @@ def damage_named() -> Iterator[None]:
         yield
     except RecursionError:
         check_nesting(MAX_NESTING + 1)
-    except (MessageError, ValueError, LookupError, AttributeError, TypeError, OverflowError):
+    except FAULTS:
         raise damaged("its headers cannot be read") from None
 
 
@@ -86,17 +82,33 @@ class Mail:
         """A part's share of the body, and its attachments, which open sections and so must come after the body."""
         check_nesting(depth)
         self._source.beat()
-        kind, payload = part.get_content_type(), part.get_payload()
-        if isinstance(payload, list):
-            children = [child for child in payload if isinstance(child, Message)]
-            if kind in _MESSAGES:
-                return [], [block for child in children for block in self.message(child, level + 1, depth + 1)]
-            found = [self._part(child, level, depth + 1) for child in children]
-            bodies = [body for body, _ in found]
-            if kind == "multipart/alternative":
-                # The last form is the richest. The plain one has lost its tables, and shows struck text as current.
-                bodies = [body for body in bodies if 4 * _size(body) >= max(map(_size, bodies))][-1:]
-            return [block for body in bodies for block in body], [block for _, more in found for block in more]
+        if part.is_multipart() and part.get_content_type() != "multipart/encrypted":
+            return self._children(part, level, depth)
+        try:
+            inner = unwrapped(part)
+            return self._leaf(part, level, depth) if inner is None else self._part(inner, level, depth + 1)
+        except (UnreadableError, *FAULTS) as error:
+            self.budget.spend(0)  # The limit is the whole file's.
+            if not depth:
+                raise
+            cause = error if isinstance(error, UnreadableError) else damaged("its headers cannot be read")
+            self.gaps.append(UnreadableError.merged(f"has a part that {cause}", [cause]))
+            return [], []
+
+    def _children(self, part: Message, level: int, depth: int) -> tuple[list[Block], list[Block]]:
+        kind, children = part.get_content_type(), [child for child in part.get_payload() if isinstance(child, Message)]
+        if kind in _MESSAGES:
+            return [], [block for child in children for block in self.message(child, level + 1, depth + 1)]
+        found = [self._part(child, level, depth + 1) for child in children]
+        bodies = [body for body, _ in found]
+        if kind == "multipart/alternative":
+            # The last form is the richest. The plain one has lost its tables, and shows struck text as current.
+            bodies = [body for body in bodies if 4 * _size(body) >= max(map(_size, bodies))][-1:]
+        return [block for body in bodies for block in body], [block for _, more in found for block in more]
+
+    def _leaf(self, part: Message, level: int, depth: int) -> tuple[list[Block], list[Block]]:
+        # A multipart comes here when its boundary is missing.
+        kind = "text/plain" if part.get_content_maintype() == "multipart" else part.get_content_type()
         is_file = part.get_content_disposition() == "attachment" or (depth and part.get_filename())
         if is_file or kind not in ("text/plain", "text/html"):
             return self._attachment(part, level + 1)
@@ -138,8 +150,7 @@ class Mail:
             return ""
         self.budget.spend(len(data))
         charset = part.get_content_charset()
-        # Mail programs that declare Latin-1 send Windows quotation marks and euro signs all the same.
-        text = decode(data, self._source.encoding, declared="cp1252" if charset == "iso-8859-1" else charset)
+        text = decode(data, self._source.encoding, declared=_CHARSETS.get(charset or "", charset))
         if part.get_param("format") == "flowed":
             text = re.sub(
                 r"(?<!^--) \n(?=[^\n>])",
@@ -173,7 +184,9 @@ def _header(message: Message, name: str) -> str:
 def _sender(message: Message) -> str:
     written = _header(message, "From")
     name, address = parseaddr(written)
-    return (name or (address if "@" in address else written))[:100]
+    if "@" not in address:  # Such as "Patel, Dana <dana@example.org>", which lacks its quotation marks.
+        name = written.partition("<")[0].strip('" ') or written
+    return (name or address)[:100]
 
 
 def _day(message: Message) -> str:
