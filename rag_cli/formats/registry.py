@@ -34,7 +34,7 @@ class Format:
 
 def _format(module: str, suffixes: str, version: int = 1, change: str = "", *, is_text: bool = False) -> Format:
     dotted = tuple(f".{suffix}" for suffix in suffixes.split())
-    name = {"mail.message": "mail", "pdf.reader": "pdf"}.get(module, module.rpartition(".")[2])
+    name = "mail" if module == "mail.message" else module.removesuffix(".reader").rpartition(".")[2]
     return Format(name, dotted, f"rag_cli.formats.{module}", version, change, is_text)
 
 
@@ -44,39 +44,46 @@ _CODE = (
 )
 _SECRETS = "leaves out saved passwords and more private keys"
 _TEXT = f"knows more encodings, and {_SECRETS}"
+_LINKS = "keeps links' addresses"
+_STYLES = f"{_LINKS} and check boxes, and leaves out what a style sheet hides"
+_NOTES = "tells open tasks from done ones, and finds a chat's speakers"
+_PICTURES = f"{_LINKS}, and reads text in pictures"
+_VALUES = "keeps each cell's stored value"
 _DOCUMENTS = (
-    _format("markdown", "md markdown mdx mdown rmd qmd", 3, _TEXT, is_text=True),
-    _format("plain", "txt text log adoc org tex", 3, _TEXT, is_text=True),
+    _format("markdown", "md markdown mdx mdown rmd qmd", 4, f"{_LINKS}, {_NOTES}", is_text=True),
+    _format("plain", "txt text log adoc org", 4, _NOTES, is_text=True),
     _format("code", _CODE, 3, _TEXT, is_text=True),
-    _format("rst", "rst", 3, _TEXT, is_text=True),
-    _format("html", "html htm xhtml", 3, _TEXT, is_text=True),
+    _format("rst", "rst", 4, _NOTES, is_text=True),
+    _format("latex.reader", "tex ltx", 1, "reads LaTeX as it is printed", is_text=True),
+    _format("html", "html htm xhtml", 4, _STYLES, is_text=True),
     _format("json", "json jsonl ndjson", 3, _TEXT, is_text=True),
-    _format("notebook", "ipynb", 3, _TEXT, is_text=True),
-    _format("subtitles", "srt vtt sbv", 3, _TEXT, is_text=True),
-    _format("tables.delimited", "csv tsv", 3, _TEXT, is_text=True),
-    _format(
-        "pdf.reader", "pdf", 2, "parts words that ran together, leaves out struck text, and reads notes and properties"
-    ),
+    _format("notebook", "ipynb", 4, f"{_LINKS}, and tells open tasks from done ones", is_text=True),
+    _format("subtitles", "srt vtt sbv", 4, "gives words to the right speaker, and loses no cue", is_text=True),
+    _format("cards.calendar", "ics ical", 1, "reads a calendar event by event", is_text=True),
+    _format("cards.contacts", "vcf vcard", 1, "reads contacts one by one", is_text=True),
+    _format("tables.delimited", "csv tsv", 4, _VALUES, is_text=True),
+    _format("pdf.reader", "pdf", 3, f"{_LINKS}, reads text in pictures, and leaves out line numbers"),
     _format(
         "image", "png jpg jpeg tif tiff bmp webp", 3, f"no longer fails on the first picture of a run, and {_SECRETS}"
     ),
-    _format("office.word", "docx docm dotx", 3, _SECRETS),
-    _format("office.slides", "pptx pptm ppsx", 3, _SECRETS),
-    _format("office.sheets", "xlsx xlsm xlsb xls ods", 3, _SECRETS),
-    _format("office.opendocument", "odt odp", 3, _SECRETS),
-    _format("office.legacy", "doc dot ppt pps", 3, _SECRETS),
-    _format("epub", "epub", 3, _SECRETS),
-    _format("rtf", "rtf", 3, _SECRETS),
+    _format("office.word", "docx docm dotx", 4, f"{_LINKS}, and reads form fields and text in pictures"),
+    _format("office.slides", "pptx pptm ppsx", 4, _PICTURES),
+    _format("office.sheets", "xlsx xlsm xlsb xls ods", 4, _VALUES),
+    _format("office.opendocument", "odt odp", 4, _LINKS),
+    _format("office.legacy", "doc dot ppt pps", 4, _PICTURES),
+    _format("epub", "epub", 4, _STYLES),
+    _format("rtf", "rtf", 4, _LINKS),
 )
 # Any reader may get an attachment or a file of unknown format, so these versions move with each of theirs.
 _ANY = 1 + sum(one.version - 1 for one in _DOCUMENTS)
+_MAIL = f"{_LINKS}, reads signed and malformed mail, and leaves out deleted mail"
 BUILT_IN = (
     *_DOCUMENTS,
-    _format("mail.message", "eml", _ANY, _TEXT),
-    _format("mail.mailbox", "mbox mbx", _ANY, _TEXT),
-    _format("mail.outlook", "msg", _ANY, _TEXT),
+    _format("mail.message", "eml", _ANY, _MAIL),
+    _format("mail.mailbox", "mbox mbx", _ANY, _MAIL),
+    _format("mail.outlook", "msg", _ANY, _MAIL),
 )
-UNKNOWN = _format("unknown", "", _ANY, _TEXT, is_text=True)
+UNKNOWN = _format("unknown", "", _ANY, f"knows more formats, and {_LINKS}", is_text=True)
 
 
 def format_of(name: str) -> Format:

@@ -13,7 +13,7 @@ from rag_cli import formats
 from rag_cli.errors import UnreadableError
 from rag_cli.formats.registry import BUILT_IN
 from rag_cli.ingest.chunk import Sizer, chunk_blocks
-from tests.formats import pdf_samples, samples, test_code, test_looks, test_speech
+from tests.formats import pdf_samples, samples, test_cards, test_code, test_css, test_latex, test_looks, test_speech
 from tests.formats.building import zipped
 
 ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", "30"))
@@ -60,6 +60,11 @@ FILES = {
     "a.txt": lambda: (
         "Minutes, 5 March 2024\n=====\n\n" + "Dana: We ship the pumps in May.\nBo: So be it, if we must.\n" * 2
     ),
+    "chat.txt": lambda: test_speech.chat("{day:02}/03/2024, 14:02 - {name}: "),
+    "a.tex": lambda: test_latex.PAPER,
+    "a.ics": lambda: test_cards.CALENDAR,
+    "a.vcf": lambda: test_cards.CONTACTS,
+    "styled.html": lambda: test_css.page("@media screen { .prices > .old, #a:not(.b) { display: none !important } }"),
     "a.py": lambda: test_code.PYTHON,
     "a.rst": lambda: "A\n====\n\n:date: 2024\n\n=== ===\na   b\n=== ===\n1   2\n=== ===\n\nCode::\n\n    x\n",
     "a.html": lambda: f"<meta name=date content=2024>{test_looks.FILES['classes.html']()}{test_looks.MATHML}{TABLE}",
@@ -80,6 +85,7 @@ FILES = {
     "a.epub": book_file,
     "a.rtf": lambda: r"{\rtf1{\info{\title A}}\outlinelevel0 A\par{\super 2}\u233?\trowd\clvmrg\cellx1 a\cell\row}",
     "a.eml": mail_file,
+    "signed.eml": lambda: b"Content-Type: application/pkcs7-mime\n\n" + samples.signed(mail_file()),
     "a.mbox": lambda: (b"From a Mon Jan  1 09:00:00 2024\n" + mail_file()) * 2,
     "a.msg": samples.outlook_file,
 }

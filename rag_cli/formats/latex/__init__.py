@@ -1,0 +1,1 @@
+"""LaTeX source, read as it would be printed."""
