@@ -63,7 +63,7 @@ def apply(tree: LexborHTMLParser, linked: Callable[[str], str]) -> None:
     openers: dict[tuple[str, str], tuple[int, ...]] = {}
     for rule in sorted((rule for rule in rules if rule.name in in_use), key=lambda rule: rule.rank):
         # A large sheet is mostly about other pages, and each search of the tree takes time.
-        may_match = rule.holds and all(name in names for name in rule.subject if name.startswith((".", "#")))
+        may_match = rule.holds and names.issuperset(_NAME.findall(_ARGUMENTS.sub("", rule.selector)))
         for node in _matches(tree, rule.selector) if may_match else ():
             winners[node.mem_id, rule.name] = node, rule
         # Such as ".tab.active", which does not match now, but may.

@@ -68,7 +68,7 @@ def _box_in_words(text: str) -> str:
 
 def box_of(attributes: Mapping[str, str | None]) -> str:
     """The box that an HTML element draws, if it is a check box or a radio button."""
-    if (attributes.get("type") or attributes.get("role") or "").lower() not in ("checkbox", "radio"):
+    if (attributes.get("role") or attributes.get("type") or "").lower() not in ("checkbox", "radio"):
         return ""
     return "[x]" if "checked" in attributes or attributes.get("aria-checked") == "true" else "[ ]"
 

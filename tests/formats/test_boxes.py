@@ -52,6 +52,10 @@ def test_only_a_lone_box_that_opens_a_line_is_put_in_words(text: str, read: str)
     assert seen("a.md", text) == [read]
 
 
+def test_a_box_that_serves_as_a_button_is_none() -> None:
+    assert seen("a.html", "<input type=checkbox role=button><label>Languages</label>") == ["Languages"]
+
+
 def test_a_box_in_a_cell_is_kept() -> None:
     table = "<table><tr><th>Task<th>Paid<tr><td>Rent<td><input type=checkbox></table>"
     assert records(reading_of("a.html", table).blocks) == [{"Task": "Rent", "Paid": "[ ]"}]

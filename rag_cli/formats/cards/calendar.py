@@ -29,10 +29,10 @@ def read(source: Source) -> Reading:
     entries = [one for one in found if one.kind in ("VEVENT", "VTODO", "VJOURNAL")]
     if not found:
         return plain.read(source)
-    clock, moved = _Clock(found[0].text("X-WR-TIMEZONE")), defaultdict(list)
+    clock, moved = _Clock(found[0].text("X-WR-TIMEZONE")), defaultdict[str, list[Field]](list)
     for entry in entries:
         moved[entry.text("UID")] += entry.all("RECURRENCE-ID")
-    blocks = [block for entry in entries for block in _entry(entry, clock, moved[entry.text("UID")])]
+    blocks = [block for entry in entries for block in _entry(entry, clock, moved)]
     saved = max((one.text("LAST-MODIFIED") or one.text("DTSTAMP") for one in entries), default="")[:8]
     title = found[0].text("X-WR-CALNAME")
     return Reading(blocks, title, gap, stated({"title": title, "date": saved}))
@@ -78,15 +78,15 @@ def _day(moment: datetime) -> str:
     return f"{_WEEKDAYS[moment.weekday()]} {spelled(moment.date().isoformat())}"
 
 
-def _entry(entry: Record, clock: _Clock, moved: list[Field]) -> Iterator[Block]:
-    """`moved` has the days on which an event that repeats has been replaced by another entry."""
+def _entry(entry: Record, clock: _Clock, moved: dict[str, list[Field]]) -> Iterator[Block]:
+    """`moved` has, by its id, the days on which an event that repeats has been replaced by another entry."""
     title, status = " ".join(entry.text("SUMMARY").split()) or "No title", entry.text("STATUS").upper()
     end = next(iter(entry.all("DTEND")), None)
     facts = [clock.span(start, end, entry.text("DURATION")) for start in entry.all("DTSTART")[:1]]
     facts += [f"due {clock.span(due)}" for due in entry.all("DUE")]
     facts += [f"at {place}".replace("\n", ", ") for one in entry.all("LOCATION") if (place := one.text)]
     facts += [_repeats(rule.text, clock) for rule in entry.all("RRULE")]
-    skipped = [*entry.all("EXDATE"), *(moved if entry.all("RRULE") else [])]
+    skipped = [*entry.all("EXDATE"), *(moved.pop(entry.text("UID"), []) if entry.all("RRULE") else [])]
     for words, fields in (("also on", entry.all("RDATE")), ("but not on", skipped)):
         if days := [clock.day(stamp.partition("/")[0]) for one in fields for stamp in one.text.split(",")]:
             facts.append(f"{words} {', '.join(days)}")

@@ -51,6 +51,7 @@ _COMMANDS = [
     ("label index nocite input include includegraphics vspace color cellcolor rowcolor cline", "som", ""),
     ("documentclass usepackage bibliography bibliographystyle pagestyle thispagestyle pagenumbering", "om", ""),
     ("setlength addtolength setcounter addtocounter rule fontsize markboth", "omm", ""),
+    ("cmidrule", "opm", ""),
     ("addcontentsline definecolor", "mmm", ""),
     ("toprule midrule bottomrule addlinespace pagebreak footnotemark printbibliography", "o", ""),
     (_LAYOUT, "", ""),

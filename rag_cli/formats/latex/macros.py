@@ -29,7 +29,7 @@ _GROWTH = 20
 
 class Macro(NamedTuple):
     signature: str
-    """A letter an argument: `s` a star, `o` one in square brackets, `m` one that must be there, `g` one that may."""
+    """A letter an argument: `m` must be there, and these may: `s` a star, `o` in [], `p` in (), `g` in braces."""
     body: list[str]
     default: tuple[str, ...] = ()
 
@@ -105,7 +105,7 @@ class Stream:
 
     def argument(self, kind: str = "m") -> list[str] | None:
         """Without its brackets, or None if it is not there."""
-        opens = {"s": "*", "o": "[", "g": "{", "m": ""}[kind]
+        opens = {"s": "*", "o": "[", "p": "(", "g": "{", "m": ""}[kind]
         is_spaced = self.peek().isspace() and self.peek().count("\n") < 2 and len(self._ahead) > 1
         if not self._ahead or not self._ahead[-1 - is_spaced].startswith(opens):
             return None
@@ -113,7 +113,7 @@ class Stream:
         first = self._ahead.pop()
         if first == "{" or kind == "o":
             return self._group(first, "]" if kind == "o" else "}")
-        if first[0] not in "\\#" and len(first := first.lstrip()) > 1:
+        if kind != "p" and first[0] not in "\\#" and len(first := first.lstrip()) > 1:
             self._ahead.append(first[1:])
             return [first[0]]
         return [first] if first else []
@@ -144,10 +144,10 @@ class Stream:
             elif not (token.startswith(r"\provide") and name in self._macros):
                 self._keep(name, macro)
         elif token in (r"\def", r"\gdef", r"\edef", r"\xdef"):
-            name, count = self.text(), 0
+            name, signature = self.text(), ""
             while self.peek() not in ("{", ""):
-                count += self._ahead.pop().startswith("#")
-            self._keep(name, Macro("m" * count, self.argument() or []))
+                signature += "m" if self._ahead.pop().startswith("#") else ""
+            self._keep(name, Macro(signature, self.argument() or []))
         elif token == r"\let":
             name, other = self.text(), self.text()
             other = self.text() if other == "=" else other

@@ -100,11 +100,6 @@ class _Page:
         elif token in _FRACTIONS:
             above, below = (_bracketed(stream.argument() or []) for _ in range(2))
             stream.push([" " if "".join(self._out[-1:])[-1:].isalnum() else HTML, *above, "/", *below])
-        elif token == r"\cmidrule":
-            stream.filled(Macro("o", []))
-            while stream.peek() not in ("{", ""):
-                stream.argument()
-            stream.argument()
         elif token in _SIGNS:
             return " " if token == "}" and stream.peek() == "{" else _SIGNS[token]
         elif token.startswith((r"\begin{", r"\end{")):
