@@ -1,6 +1,6 @@
 """A document as it is read and stored: blocks of text with their places, and the chunks that they make."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -10,6 +10,7 @@ Markup = Literal["", "markdown", "json", "hidden"]
 DateSource = Literal["", "properties", "name", "text", "file"]
 QUOTED = "Quoted earlier mail"
 """The `part` of what a message repeats from those before it."""
+HIDDEN_SHEET = "Hidden sheet"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,9 @@ class Block:
     markup: Markup = ""
     cells: tuple[str, ...] = ()
     """A row's cells as a reader sees them, in step with `table.columns`."""
+    exact: tuple[str, ...] = ()
+    """In step with `cells`, what to compute with where that is not what they show: "1.4" for a rounded "1", and a
+    dash for a merged amount's further rows. Empty for every other cell, and wholly if there is none."""
     table: Table | None = None
     speaker: str = ""
     """Who said or wrote it, in a file of several voices: a transcript, a mailbox, or comments."""
@@ -65,6 +69,10 @@ class Block:
     @property
     def last_line(self) -> int | None:
         return None if self.line is None else self.line + self.text.count("\n")
+
+    def as_text(self, text: str, kind: Kind = "text") -> "Block":
+        """In the same place, and with nothing left of a row."""
+        return replace(self, text=text, kind=kind, cells=(), exact=(), table=None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,7 @@ def test_a_chunk_knows_its_lines_and_heading_path():
 
 def test_search_text_is_what_a_reader_sees_and_the_chunk_is_the_source():
     [(chunk, text)] = chunks('# Sizes<a name="s"></a>\n\nUse **d2\\.xlarge**, see [the list](http://x.test/a)\\.\n')
-    assert text == "Sizes\nUse d2.xlarge, see the list."
+    assert text == "Sizes\nUse d2.xlarge, see the list (http://x.test/a)."
     assert "d2\\.xlarge" in chunk.text
     assert visible("   2. Run `a_b`", "markdown") == "2. Run a_b"
 

@@ -4,7 +4,6 @@ import re
 from base64 import b64decode
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import accumulate
 
 from rag_cli.formats.passwords import is_placeholder
@@ -69,7 +68,7 @@ def without_keys(reading: Reading) -> Reading:
             block, left, right = blocks[n], max(start - starts[n], 0), end - starts[n]
             text = block.text[:left] + LEFT_OUT + "\n" * block.text.count("\n", left, right) + block.text[right:]
             kind = "text" if block.table else block.kind
-            blocks[n] = replace(block, text=text.rstrip("\n"), kind=kind, cells=(), table=None)
+            blocks[n] = block.as_text(text.rstrip("\n"), kind)
     return reading.cut(blocks, "holds a private key, which was left out.")
 
 

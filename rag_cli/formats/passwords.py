@@ -8,7 +8,6 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import dropwhile, takewhile
 
 from rag_cli.blocks import Block
@@ -66,7 +65,7 @@ def without_passwords(reading: Reading) -> Reading:
         elif n == 0:
             raise refusal  # Whatever follows may be the notes of an entry.
         else:
-            kept.append(replace(blocks[n], text=LEFT_OUT, kind="text", cells=(), table=None))
+            kept.append(blocks[n].as_text(LEFT_OUT))
         n += count or 1
     if not mentioned or kept == blocks:
         return reading

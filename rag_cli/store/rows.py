@@ -136,7 +136,7 @@ def load_chunk(text: str) -> Chunk:
 
     def block(values: dict[str, Any]) -> Block:
         table = tables[values["table"]] if "table" in values else None
-        values.update(cells=tuple(values.get("cells", ())), table=table)
+        values.update(cells=tuple(values.get("cells", ())), exact=tuple(values.get("exact", ())), table=table)
         return Block(**values)
 
     return Chunk(tuple(map(block, body["blocks"])), tuple(body["section"]))

@@ -65,6 +65,8 @@ MIGRATIONS = (
     ALTER TABLE vectors ADD COLUMN checksum INTEGER;
     INSERT INTO meta SELECT 'documents', count(*) FROM documents;
     """,
+    # A chunk's body may now hold a row's `exact` values, on which an earlier rag would fail.
+    "",
 )
 FORMAT = len(MIGRATIONS)
 

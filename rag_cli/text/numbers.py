@@ -145,6 +145,16 @@ def write_number(value: float, like: Sequence[Number] = (), *, exact: bool = Tru
     return f"{sign}{digits}{'' if unit in ('', '%') else ' '}{unit}{plural}"
 
 
+def exactly(number: Number) -> str:
+    """In a form that can be read in no other way, as "1.250" can."""
+    digits = f"{abs(number.value):.12f}" if abs(number.value) < 1 else f"{abs(number.value):.15g}"
+    whole, _, fraction = (f"{abs(number.value):.0f}" if "e" in digits else digits).partition(".")
+    fraction = fraction.rstrip("0").ljust(min(number.decimals, 2), "0")
+    digits = f"{whole}.{fraction.ljust(4, '0') if len(fraction) == 3 else fraction}".rstrip(".")
+    parts = (number.unit, digits) if number.unit_first else (digits, number.unit)
+    return ("-" if number.value < 0 else "") + " ".join(parts).strip()
+
+
 def _write_clock(size: float, colons: int) -> str:
     whole, hundredths = divmod(round(size * 100), 100)
     parts = [str(whole // 60**colons), *(f"{whole // 60**n % 60:02}" for n in reversed(range(colons)))]

@@ -9,6 +9,8 @@ from functools import lru_cache
 from math import isfinite
 from typing import NamedTuple
 
+from rag_cli.text.numbers import exactly, read_number
+
 BUILT_IN_FORMATS = {
     1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 11: "0.00E+00", 12: "# ?/?", 13: "# ??/??",
     **dict.fromkeys((5, 6, 37, 38, 41, 42), "#,##0;(#,##0)"),
@@ -61,6 +63,17 @@ def cell_text(value: object, code: str = "") -> str:
             return f"{'-' if value < timedelta() else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         case _:
             return " ".join(str(value).split())
+
+
+def exact_text(value: object, shown: str) -> str:
+    """A number in full with the unit that is shown, if what is shown could be read as another. Otherwise nothing."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or not isfinite(value):
+        return ""
+    if not (number := read_number(shown) or read_number(shown, ",")):
+        return "0" if value == 0 and shown and not any(map(str.isalnum, shown)) else ""  # An account's "$ -".
+    value = float(f"{value * 100 if number.unit == '%' and abs(value) != abs(number.value) else value:.15g}")
+    is_plain = number == read_number(shown) and value == number.value and number.decimals != 3
+    return "" if is_plain else exactly(number._replace(value=value))
 
 
 def _general(number: Decimal) -> str:

@@ -2,16 +2,24 @@
 
 import io
 import re
+from dataclasses import replace
 from itertools import product
 from xml.etree.ElementTree import Element
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from rag_cli.blocks import Block
+from rag_cli.blocks import HIDDEN_SHEET, Block
 from rag_cli.errors import UnreadableError
 from rag_cli.formats import html, unknown
 from rag_cli.formats.archive import Archive, damaged, integer, is_locked_office, parse_xml
-from rag_cli.formats.office.cell_text import cell_text
+from rag_cli.formats.office.cell_text import cell_text, exact_text
 from rag_cli.formats.office.excel_layout import excel_layouts
 from rag_cli.formats.office.metadata import described
 from rag_cli.formats.office.sheet_layout import Layout, Place, check_cells, ods_layouts, xls_layouts
@@ -74,6 +82,8 @@ def _workbook(source: Source, layouts: dict[str, Layout]) -> Reading:
             layout = layouts.get(about.name, Layout())
             found = region_blocks(_rows(book.get_sheet_by_index(index), layout, budget))
             found += [Block(text, row=row, part="Comments") for row, text in layout.comments]
+            if about.visible != SheetVisibleEnum.Visible:
+                found = [replace(block, part=", ".join(filter(None, [HIDDEN_SHEET, block.part]))) for block in found]
             blocks += [Block(about.name, "heading", 1), *found] if found else []
     except BaseException as error:
         # The library is written in Rust, whose panic is no ordinary exception.
@@ -88,33 +98,46 @@ def _workbook(source: Source, layouts: dict[str, Layout]) -> Reading:
 
 
 def _rows(sheet: CalamineSheet, layout: Layout, budget: Grids) -> list[Block]:
-    grid = _grid(sheet, layout, budget)
+    grid, exact = _grid(sheet, layout, budget)
     spans = _unmerge(grid, sheet.merged_cell_ranges or layout.merged, budget)
+    exact |= {
+        (row, column): "-" for (row, column), right in spans.items() if not right and _is_amount(grid[row][column])
+    }
     rows: list[Block] = []
     for n, cells in enumerate(grid):
         filled = [(cell, spans.get((n, column))) for column, cell in enumerate(cells) if cell]
         # Empty rows matter once, as a gap; the lower rows of a tall merged title say nothing new.
         if any(span is None for _, span in filled) if filled else rows and rows[-1].text:
             text = row_text(cell for cell, span in filled if not span)
-            rows.append(Block(text, row=n + 1, cells=tuple(cells)))
+            own = tuple(exact.get((n, column), "") for column in range(len(cells))) if exact else ()
+            rows.append(Block(text, row=n + 1, cells=tuple(cells), exact=own if any(own) else ()))
     return rows
 
 
-def _grid(sheet: CalamineSheet, layout: Layout, budget: Grids) -> list[list[str]]:
-    """Every place from A1 on."""
+def _grid(sheet: CalamineSheet, layout: Layout, budget: Grids) -> tuple[list[list[str]], dict[Place, str]]:
+    """What every place shows from A1 on, and the values that differ from that."""
     corners = [*layout.shown, sheet.end or (0, 0)]
     height, width = (max(corner[side] for corner in corners) + 1 for side in (0, 1))
     check_cells(height * width)
     grid = [[""] * width for _ in range(height)]
-    top, left = sheet.start or (0, 0)
-    for row, values in enumerate(sheet.to_python(), top):
+    (top, left), stored = sheet.start or (0, 0), sheet.to_python()
+    for row, values in enumerate(stored, top):
         codes = layout.formats.get(row, {})
         cells = ["" if value == "" else cell_text(value, codes.get(n, "")) for n, value in enumerate(values, left)]
         budget.spend(sum(map(len, cells)))
         grid[row][left : left + len(cells)] = cells
     for (row, column), text in layout.shown.items():
         grid[row][column] = cell_text(text)
-    return grid
+    return grid, {
+        (row, column): text
+        for row, values in enumerate(stored, top)
+        for column, value in enumerate(values, left)
+        if value != "" and (text := exact_text(value, grid[row][column]))
+    }
+
+
+def _is_amount(text: str) -> bool:
+    return is_figure(text) and not is_year(text)
 
 
 def _unmerge(grid: list[list[str]], ranges: list[tuple[Place, Place]], budget: Grids) -> dict[Place, int]:
@@ -127,7 +150,7 @@ def _unmerge(grid: list[list[str]], ranges: list[tuple[Place, Place]], budget: G
         if top >= len(grid) or left >= len(grid[0]) or not (text := grid[top][left]):
             continue
         rows = range(top, min(bottom + 1, len(grid)))
-        columns = range(left, min(right + 1, len(grid[0])) if is_year(text) or not is_figure(text) else left + 1)
+        columns = range(left, left + 1 if _is_amount(text) else min(right + 1, len(grid[0])))
         budget.spend(len(rows) * len(columns) * (len(text) + CELL_BYTES))
         for row, column in product(rows, columns):
             grid[row][column] = text

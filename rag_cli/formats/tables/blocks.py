@@ -57,7 +57,7 @@ def table_blocks(rows: Sequence[Block], *, header_rows: int | None = None, expec
         _join_levels([_padded(cells, width) for cells in grid[start:end]]),
         " ".join(dict.fromkeys(cell for cells in grid[:start] for cell in cells if cell)),
     )
-    blocks = [replace(row, kind="text", cells=(), table=None) for row in rows[:start]]
+    blocks = [row.as_text(row.text) for row in rows[:start]]
     for n in range(start, len(rows)):
         # Padding stops at a width that no real table has, or one wide row would multiply the memory.
         cells = _padded(grid[n], min(width, len(grid[n]) + 256))

@@ -74,14 +74,14 @@ def _blocks(region: list[Block]) -> list[Block]:
     rows = [row for row in region[start:] if any(row.cells)]
     columns = sorted(_filled(rows))
     if columns != list(range(max(len(row.cells) for row in rows))):
-        rows = [replace(row, cells=_narrowed(row.cells, columns)) for row in rows]
+        rows = [replace(row, cells=_narrowed(row.cells, columns), exact=_narrowed(row.exact, columns)) for row in rows]
     notes = [row for row in region[:start] if row.text.strip()]
     titles = [replace(row, cells=(max(row.cells, default=""),)) for row in notes[-_TITLE_ROWS:]]
     return _notes(notes[:-_TITLE_ROWS]) + table_blocks(titles + rows, expect_header=True)
 
 
 def _notes(rows: list[Block]) -> list[Block]:
-    return [replace(row, cells=()) for row in rows if row.text.strip()]
+    return [row.as_text(row.text) for row in rows if row.text.strip()]
 
 
 def _narrowed(cells: tuple[str, ...], columns: list[int]) -> tuple[str, ...]:
