@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -15,50 +17,58 @@ from rag_cli.formats.source import Reading, Source
 MAX_IMAGE_PIXELS = 80_000_000
 """A small file can declare a picture that fills the memory. An A2 page at 400 dpi has 62 million."""
 
-_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
-_TOO_LARGE = f"is a picture of over {MAX_IMAGE_PIXELS // 10**6} million pixels. Scale it down to index it."
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")
+_TOO_LARGE = f"has over {MAX_IMAGE_PIXELS // 10**6} million pixels. Scale it down to index it."
 _SMALL_SIDE = 1200
 
 
 def read(source: Source) -> Reading:
     layout, scanner = Layout(), Scanner(source)
-    try:
-        # Pillow warns of odd metadata and of sizes that are refused here anyway.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            Image.open(io.BytesIO(source.data), formats=_FORMATS) as file,
-        ):
-            _check_size(file)
-            check_available(source)
-            count = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1
-            for page in range(1, count + 1):
-                source.beat()
-                layout.add_page(page, scanner.phrases(page, partial(_grey_frame, file, page - 1)))
-    except Image.DecompressionBombError as error:
-        raise UnreadableError(_TOO_LARGE) from error
-    except (OSError, ValueError, EOFError, SyntaxError) as error:
-        raise UnreadableError("is damaged or is not a picture. Save or download it again.") from error
+    with opened(source.data) as file:
+        check_available(source)
+        count = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1
+        for page in range(1, count + 1):
+            source.beat()
+            layout.add_page(page, scanner.phrases(page, partial(_frame, file, page - 1)))
     reading = layout.reading()
     if count > 1:
         return reading
     return replace(reading, blocks=[replace(block, page=None) for block in reading.blocks])
 
 
-def _check_size(file: Image.Image) -> None:
-    if file.width * file.height > MAX_IMAGE_PIXELS:
+@contextmanager
+def opened(data: bytes) -> Iterator[Image.Image]:
+    """A picture that is not yet decoded. Damage that comes to light inside the block is named too."""
+    try:
+        # Pillow warns of odd metadata and of sizes that are refused here anyway.
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=_FORMATS) as file:
+            check_pixels(file.width * file.height)
+            yield file
+    except Image.DecompressionBombError as error:
+        raise UnreadableError(_TOO_LARGE) from error
+    except (OSError, ValueError, EOFError, SyntaxError) as error:
+        raise UnreadableError("is damaged or is not a picture. Save or download it again.") from error
+
+
+def check_pixels(count: int) -> None:
+    if count > MAX_IMAGE_PIXELS:
         raise UnreadableError(_TOO_LARGE)
 
 
-def _grey_frame(file: Image.Image, index: int) -> Image.Image:
-    """One frame as a viewer shows it: turned by its EXIF tag, on white where it is transparent."""
+def _frame(file: Image.Image, index: int) -> Image.Image:
     file.seek(index)
-    _check_size(file)
+    check_pixels(file.width * file.height)
+    frame = grey(file)
+    # Tesseract misreads type as small as a screen's.
+    return ImageOps.scale(frame, 2) if max(frame.size) < _SMALL_SIDE else frame
+
+
+def grey(file: Image.Image) -> Image.Image:
+    """A picture as a viewer shows it: turned by its EXIF tag, on white where it is transparent."""
     frame = ImageOps.exif_transpose(file)
     if frame.mode.startswith("I;16"):
         frame = frame.convert("I").point(lambda shade: shade / 256)
-    grey = frame.convert("L") if not frame.has_transparency_data else _on_white(frame.convert("RGBA"))
-    # Tesseract misreads type as small as a screen's.
-    return ImageOps.scale(grey, 2) if max(grey.size) < _SMALL_SIDE else grey
+    return frame.convert("L") if not frame.has_transparency_data else _on_white(frame.convert("RGBA"))
 
 
 def _on_white(frame: Image.Image) -> Image.Image:

@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,20 +60,29 @@ class Scanner:
 
     def phrases(self, page: int, render: Callable[[], Image.Image]) -> list[Phrase]:
         """The text of a page. `render` gives it in grey, and is not called for a page read before."""
+        return _phrases(self._read(f"page-{page}", render, (0, 270, 90, 180)))
+
+    def sure_phrases(self, name: str, render: Callable[[], Image.Image], angles: Sequence[int]) -> list[Phrase]:
+        """The same for a picture that may be a drawing, whose shapes Tesseract reads as doubtful words."""
+        lines = self._read(name, render, angles)
+        sure = [line for line in lines if line.sure >= max(3, 0.6 * line.length)]
+        return _phrases(sure) if 2 * sum(line.length for line in sure) >= sum(line.length for line in lines) else []
+
+    def _read(self, name: str, render: Callable[[], Image.Image], angles: Sequence[int]) -> "list[_Line]":
         check_available(self._source)
         language = hashlib.sha256((self._source.ocr_lang or "").encode()).hexdigest()[:12]
-        path = self._source.scratch / f"page-{page}-{language}.hocr" if self._source.scratch else None
+        path = self._source.scratch / f"{name}-{language}.hocr" if self._source.scratch else None
         if path is not None:
             with suppress(OSError, ElementTree.ParseError):
-                return _phrases(_lines(path.read_bytes()))
+                return _lines(path.read_bytes())
         self._check_language()
-        hocr = self._recognise(render())
+        hocr = self._recognise(render(), angles)
         if path is not None:
             _keep(path, hocr)
-        return _phrases(_lines(hocr))
+        return _lines(hocr)
 
-    def _recognise(self, picture: Image.Image) -> bytes:
-        """Read the picture as it stands, and only if that goes badly, turned each other way.
+    def _recognise(self, picture: Image.Image, angles: Sequence[int]) -> bytes:
+        """Read the picture turned by the first angle, and only if that goes badly, by the others.
 
         Tesseract's own test of orientation needs an extra data file and more text than many pages have.
         """
@@ -82,11 +91,11 @@ class Scanner:
         if (scale := (MAX_PIXELS / (picture.width * picture.height)) ** 0.5) < 1:
             picture = picture.resize((max(1, int(picture.width * scale)), max(1, int(picture.height * scale))))
         best, most = b"", -1
-        for angle in (0, 270, 90, 180):
+        for angle in angles:
             self._source.beat()
             hocr = self._hocr(_without_rules(picture.rotate(angle, expand=True)))
             lines = _lines(hocr)
-            total = sum(len(word.text) for line in lines for word in line.words)
+            total = sum(line.length for line in lines)
             sure = sum(line.sure for line in lines if not line.turned)
             if sure > most:
                 best, most = hocr, sure
@@ -180,6 +189,10 @@ class _Line:
     sure: int
     """How many characters are in words that were read with confidence."""
     noise: bool
+
+    @property
+    def length(self) -> int:
+        return sum(len(word.text) for word in self.words)
 
 
 def _numbers(element: ElementTree.Element, name: str) -> list[float]:

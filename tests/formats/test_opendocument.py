@@ -63,3 +63,18 @@ def test_a_slide_has_its_title_first_and_its_notes_last() -> None:
         Block("Dig", page=2),
         Block("Slowly", page=2, part="Speaker notes"),
     ]
+
+
+def test_a_hidden_slide_is_read_and_named_as_hidden() -> None:
+    styles = '<style name="off"><drawing-page-properties visibility="hidden"/></style>'
+    body = '<page style-name="off"><frame><p>Old</p></frame></page><page><frame><p>New</p></frame></page>'
+    assert reading_of("a.odp", open_document("presentation", body, styles)).blocks == [
+        Block("Old", page=1, part="Hidden slide"),
+        Block("New", page=2),
+    ]
+
+
+def test_a_link_keeps_its_address() -> None:
+    body = """<p><a href="https://example.org/f">The <span>form</span></a>, <a href="../rates.ods">rates</a>
+        and <a href="#Leave">leave</a></p>"""
+    assert read(body) == [Block("The form (https://example.org/f), rates (rates.ods) and leave")]

@@ -123,7 +123,7 @@ def test_form_values_stand_beside_their_labels() -> None:
         entries = {"/Subtype": NameObject("/Widget"), **field}
         writer.add_annotation(0, DictionaryObject({NameObject(key): value for key, value in entries.items()}))
     writer.root_object[NameObject("/AcroForm")] = DictionaryObject({NameObject("/Fields"): writer.pages[0]["/Annots"]})
-    assert texts(read(rewritten(writer))) == ["Surname Okafor", "[x] Send me letters"]
+    assert texts(read(rewritten(writer))) == ["Surname: Okafor", "[x] Send me letters"]
 
 
 def test_a_lone_surrogate_costs_one_character_and_not_the_sentence() -> None:
@@ -204,3 +204,11 @@ def test_every_phrase_of_the_shared_pdfs_is_on_its_page() -> None:
                 found[phrase["text"]] = re.sub(r"\W", "", phrase["text"].lower()) in re.sub(r"\W", "", page.lower())
     assert found
     assert [phrase for phrase, is_there in found.items() if not is_there] == []
+
+
+def test_a_link_keeps_its_address_once_though_it_wraps() -> None:
+    sheet = Sheet()
+    sheet.lines(72, 100, ["Fill in the claim", "form. See example.org/b"])
+    for x, y, width, address in ((98, 91, 50, "f"), (72, 103, 20, "f"), (116, 103, 70, "b")):
+        sheet.link(x, y, width, 11, f"https://example.org/{address}")
+    assert texts(read(sheet)) == ["Fill in the claim form (https://example.org/f). See example.org/b"]

@@ -30,3 +30,17 @@ def test_list_numbers_deletions_and_cells_merged_upwards() -> None:
     blocks = rtf.read(Source(data, "a.rtf")).blocks
     assert blocks[0].text.split() == ["3.2", "Pay", "in", "60", "days"]
     assert records(blocks)[-1] == {"Town": "Pennard", "Charge": "25"}
+
+
+@pytest.mark.parametrize(
+    ("instruction", "words", "shown"),
+    [
+        (r'{\b HYPERLINK "https://example.org/f"}', r"{\ul the }form", "the form (https://example.org/f)"),
+        (r'HYPERLINK "https://example.org/f" \\l "b"', "it", "it (https://example.org/f#b)"),
+        (r'HYPERLINK \\l "_Toc1"', "Leave", "Leave"),
+        (r'HYPERLINK "https://example.org/f"', r"{\strike it}", ""),
+    ],
+)
+def test_a_link_keeps_its_address(instruction: str, words: str, shown: str) -> None:
+    data = r"{\rtf1 See {\field{\*\fldinst " + instruction + r"}{\fldrslt " + words + r"}}.\par}"
+    assert outline(rtf.read(Source(data.encode(), "a.rtf")).blocks) == [("text", f"See {shown}.")]

@@ -42,3 +42,31 @@ def test_tables_and_charts_give_rows() -> None:
         {"": "East", "Share": "7%"},
         {"": "West", "Share": "93%"},
     ]
+
+
+def test_a_hidden_slide_is_read_and_named_as_hidden() -> None:
+    deck = pptx.Presentation()
+    for title in ("Old prices", "Prices"):
+        deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text = title
+    deck.slides[0].element.set("show", "0")
+    deck.slides[0].notes_slide.notes_text_frame.text = "Skip"
+    assert slides.read(Source(saved(deck), "a.pptx")).blocks == [
+        Block("Old prices", "heading", 1, page=1, part="Hidden slide"),
+        Block("Skip", page=1, part="Hidden slide, speaker notes"),
+        Block("Prices", "heading", 1, page=2),
+    ]
+
+
+def test_a_link_on_words_or_on_a_shape_keeps_its_address() -> None:
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    paragraph = shapes.add_textbox(*BOX).text_frame.paragraphs[0]
+    for text, address in (("See ", None), ("the ", "https://example.org/f"), ("form", "https://example.org/f")):
+        run = paragraph.add_run()
+        run.text, run.hyperlink.address = text, address
+    button = shapes.add_textbox(*BOX)
+    button.text, button.click_action.hyperlink.address = "Book", "https://example.org/b"
+    assert [block.text for block in slides.read(Source(saved(deck), "a.pptx")).blocks] == [
+        "See the form (https://example.org/f)",
+        "Book (https://example.org/b)",
+    ]

@@ -1,4 +1,5 @@
 import docx
+import pytest
 from docx.oxml import parse_xml
 
 from rag_cli.blocks import Block
@@ -77,3 +78,39 @@ def test_a_deleted_clause_gives_up_its_number_and_a_symbol_is_kept() -> None:
     clause.add_run()._r.append(parse_xml(f'<w:sym {W} w:font="Symbol" w:char="F06D"/>'))
     clause.add_run("g")
     assert read(saved(document)) == [Block("1. Take 5 μg", "item")]
+
+
+def run(text: str) -> str:
+    return f'<w:r><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+def field(instruction: str, runs: str = "", form: str = "") -> str:
+    return f"""<w:r><w:fldChar w:fldCharType="begin"><w:ffData>{form}</w:ffData></w:fldChar></w:r>
+        <w:r><w:instrText>{instruction[:5]}</w:instrText></w:r><w:r><w:instrText>{instruction[5:]}</w:instrText></w:r>
+        <w:r><w:fldChar w:fldCharType="separate"/></w:r>{runs}<w:r><w:fldChar w:fldCharType="end"/></w:r>"""
+
+
+def written(content: str) -> list[str]:
+    """A paragraph as it is read. In it, LINK is the id of a link to https://example.org/f."""
+    document = docx.Document()
+    link = document.part.relate_to("https://example.org/f", f"{LINKS}/hyperlink", is_external=True)
+    content = content.replace('"LINK"', f'"{link}"')
+    document.element.body.insert(0, parse_xml(f'<w:p {W} xmlns:r="{LINKS}">{content}</w:p>'))
+    return [block.text for block in read(saved(document))]
+
+
+@pytest.mark.parametrize(
+    ("link", "shown"),
+    [
+        (f'<w:hyperlink r:id="LINK">{run("the ")}{run("form")}</w:hyperlink>', "the form (https://example.org/f)"),
+        (f'<w:hyperlink r:id="LINK" w:anchor="b">{run("it")}</w:hyperlink>', "it (https://example.org/f#b)"),
+        (f'<w:hyperlink r:id="LINK">{run("example.org/f")}</w:hyperlink>', "example.org/f"),
+        (f'<w:hyperlink w:anchor="_Toc1">{run("Leave")}</w:hyperlink>', "Leave"),
+        (f'<w:fldSimple w:instr="HYPERLINK mailto:a@example.org">{run("Ana")}</w:fldSimple>', "Ana (a@example.org)"),
+        (field('HYPERLINK "https://example.org/f" \\o "Tip"', run("it")), "it (https://example.org/f)"),
+        (field('HYPERLINK \\l "_Toc1"', run("Leave ") + field("PAGEREF _Toc1", run("4"))), "Leave 4"),
+        (field('HYPERLINK "https://example.org/f"', "<w:r><w:rPr><w:strike/></w:rPr><w:t>it</w:t></w:r>"), ""),
+    ],
+)
+def test_a_link_keeps_its_address(link: str, shown: str) -> None:
+    assert written(run("See ") + link + run(".")) == [f"See {shown}."]

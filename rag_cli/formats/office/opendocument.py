@@ -3,19 +3,26 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate
 from xml.etree.ElementTree import Element
 
 from rag_cli.blocks import Block
 from rag_cli.formats.archive import Archive, damaged, integer, resolve
 from rag_cli.formats.equations import linear
+from rag_cli.formats.forms import Entry, pairs, with_boxes
 from rag_cli.formats.office.metadata import described
+from rag_cli.formats.office.opendocument_forms import controls, fieldmark
 from rag_cli.formats.office.opendocument_styles import OUTLINE, Styles
+from rag_cli.formats.office.slides import on_slide
+from rag_cli.formats.pictures import Pictures
 from rag_cli.formats.source import Reading, Source
 from rag_cli.formats.tables.grid import CELL_BYTES, Cell, Grids
+from rag_cli.text.links import with_address
 from rag_cli.text.marks import Shift, settled, shifted
 
 _UNSEEN = frozenset([
     "tracked-changes", "table-of-content-source", "binary-data", "desc", "title", "ruby-text", "number", "notes",
+    "forms", "placeholder",
 ])  # fmt: skip
 _FURNITURE = ("page-number", "date-time", "header", "footer")
 _CHARACTERS = {"s": " ", "tab": "\t", "line-break": "\n"}
@@ -24,18 +31,20 @@ _SPACE = re.compile(r"[ \t\r\n]+")
 
 def read(source: Source) -> Reading:
     archive = Archive(source.data)
-    story = Story(archive)
+    pictures = Pictures(source)
+    story = Story(archive, pictures)
     if (slides := story.content.find("body/presentation")) is not None:
         blocks = []
         for page, slide in enumerate(slides.findall("page"), 1):
             source.beat()
-            blocks += [replace(block, page=page) for block in story.slide(slide)]
-        return described(Reading(blocks), archive)
+            blocks += on_slide(story.slide(slide), page, hidden=story.styles.is_hidden(slide))
+        return pictures.reported(described(Reading(blocks), archive))
     body = story.content.find("body/text")
     if body is None:
         raise damaged("it holds no text document or presentation")
     blocks = story.blocks(body)
     source.beat()
+    story.pictures = None  # A picture in a margin is a letterhead or a watermark.
     margins = [
         Block(block.text, part=f"Page {margin.tag[:6]}")
         for margin in story.masters.findall(".//master-page/*")
@@ -43,15 +52,17 @@ def read(source: Source) -> Reading:
         for block in story.blocks(margin)
     ]
     asides = sorted(story.asides, key=lambda block: block.part)
-    return described(Reading([*blocks, *asides, *dict.fromkeys(margins)]), archive)
+    return pictures.reported(described(Reading([*blocks, *asides, *dict.fromkeys(margins)]), archive))
 
 
 class Story:
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, pictures: Pictures | None = None) -> None:
         self.content = archive.xml("content.xml")
         self.masters = archive.xml("styles.xml") if "styles.xml" in archive else Element("styles")
         self.styles = Styles([self.masters, self.content])
         self.asides: list[Block] = []
+        self.pictures = pictures
+        self._controls = controls(self.content)
         self._archive = archive
         self._grids = Grids()
         self._frames: list[Block] = []
@@ -74,12 +85,16 @@ class Story:
                 blocks += self._list(child, (*lists, child.get("style-name") or "".join(lists[-1:])))
             elif child.tag == "table":
                 blocks += self._table(child)
+            elif child.tag == "control" and (text := with_boxes(self._control(child)).strip()):
+                blocks.append(Block(text))
+            elif child.tag == "image" and self.pictures:
+                blocks += self.pictures.of_part(resolve("", child.get("href", ""))) + self.blocks(child)
             elif child.tag not in _UNSEEN and child.get("display") != "none":
                 blocks += self.blocks(child, lists)
         return blocks
 
     def text(self, paragraph: Element, outer: Shift | None = "") -> str:
-        return settled(self._text(paragraph, outer)).strip()
+        return with_boxes(settled(self._text(paragraph, outer))).strip()
 
     def _paragraph(self, paragraph: Element, lists: tuple[str, ...]) -> list[Block]:
         waiting, self._frames = self._frames, []
@@ -99,7 +114,7 @@ class Story:
         for item in items:
             is_numbered = item.tag == "list-item" and len(item) and item[0].tag != "list"
             number = self.styles.number(lists[-1], len(lists), item.get("start-value")) if is_numbered else ""
-            found = self.blocks(item, lists)
+            number, found = with_boxes(number).strip(), self.blocks(item, lists)
             blocks += [replace(first, text=f"{number} {first.text}".lstrip()) for first in found[:1]] + found[1:]
         return blocks
 
@@ -118,13 +133,24 @@ class Story:
                 self._aside(child, pieces[-1], "Endnotes" if child.get("note-class") == "endnote" else "Footnotes")
             elif child.tag == "annotation":
                 self._aside(child, f"{child.findtext('creator', '')}:".lstrip(":"), "Comments")
+            elif child.tag in ("control", "fieldmark"):
+                pieces.append(own(self._control(child)))
+            elif child.tag == "a":
+                # A relative address is written from inside the zip, one level below the file.
+                pieces.append(with_address(self._text(child, shift), child.get("href", "").removeprefix("../")))
             elif "anchor-type" in child.attrib or child.tag in ("frame", "custom-shape"):
                 pieces.append(self._equation(child))
                 self._frames += self.blocks(child)
-            elif child.tag not in _UNSEEN:
+            elif child.tag not in _UNSEEN and child.get("showing-place-holder") != "true":
                 pieces.append(self._text(child, shift))
             pieces.append(own(child.tail))
         return "".join(pieces)
+
+    def _control(self, element: Element) -> str:
+        if element.tag == "fieldmark":
+            return fieldmark(element)
+        text = self._controls.get(element.get("control", ""), "")
+        return text and f"{text} "
 
     def _equation(self, frame: Element) -> str:
         parts = [resolve("", f"{link.get('href')}/content.xml") for link in frame.findall("object")]
@@ -139,11 +165,18 @@ class Story:
         rows = list(_rows(table))
         if len(rows) < 2 or all(len(row) < 2 for row, _ in rows):
             return self.blocks(table)
-        grid = []
+        grid, entries = [], []
         for row, header in rows:
-            cells = [cell for element in row.findall("table-cell") for cell in self._cells(element, header)]
-            grid += [cells] * self._repeats(row, "rows", sum(len(cell.text) + CELL_BYTES for cell in cells))
-        return self._grids.blocks(grid)
+            own = [(element, cell) for element in row.findall("table-cell") for cell in self._cells(element, header)]
+            cells = [cell for _, cell in own]
+            columns = accumulate((cell.columns for cell in cells), initial=0)
+            bold = {element: self.styles.is_bold(element) for element in row}
+            line = [Entry(cell.text, n, bold[element]) for (element, cell), n in zip(own, columns, strict=False)]
+            count = self._repeats(row, "rows", sum(len(cell.text) + CELL_BYTES for cell in cells))
+            grid += [cells] * count
+            entries += [line] * count
+        hangs = any(cell.rows > 1 for cells in grid for cell in cells)  # The cells beside it have moved left.
+        return (not hangs and pairs(entries, headed=rows[0][1])) or self._grids.blocks(grid)
 
     def _cells(self, element: Element, header: bool) -> list[Cell]:
         cell = Cell(

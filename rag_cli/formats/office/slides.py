@@ -2,19 +2,25 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from xml.etree.ElementTree import Element
 
 from rag_cli.blocks import Block
 from rag_cli.formats.archive import Archive, damaged, integer
 from rag_cli.formats.equations import linear
+from rag_cli.formats.forms import bullet_box, with_boxes
 from rag_cli.formats.office.metadata import described
+from rag_cli.formats.office.targets import Targets
+from rag_cli.formats.pictures import Pictures
 from rag_cli.formats.source import Reading, Source
 from rag_cli.formats.tables.blocks import is_figure
 from rag_cli.formats.tables.grid import CELL_BYTES, Cell, Grids
+from rag_cli.text.links import with_address
 from rag_cli.text.marks import settled, shifted
 
 _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
+_HIDDEN = "Hidden slide"
 _TRUE = ("1", "true")
 
 
@@ -24,7 +30,7 @@ def read(source: Source) -> Reading:
     presentation, links = archive.xml(main), archive.links(main)
     if presentation.tag != "presentation":
         raise damaged("it holds no presentation")
-    grids = Grids()
+    grids, pictures = Grids(), Pictures(source)
     blocks = []
     gap = None
     for page, entry in enumerate(presentation.findall("sldIdLst/sldId"), 1):
@@ -33,20 +39,29 @@ def read(source: Source) -> Reading:
         if name not in archive:
             gap = damaged(f"slide {page} is missing")
             continue
-        found = sorted(_Slide(archive, name, grids).blocks(), key=lambda block: not block.level)
+        slide = _Slide(archive, name, grids, pictures)
+        found = sorted(slide.blocks(), key=lambda block: not block.level)
         for notes in archive.linked(name, "notesSlide"):
-            spoken = _Slide(archive, notes, grids).blocks()
+            spoken = _Slide(archive, notes, grids, pictures).blocks()
             found += [Block(block.text, part="Speaker notes") for block in spoken]
-        blocks += [replace(block, page=page) for block in found]
-    return described(Reading(blocks, gap=gap), archive)
+        blocks += on_slide(found, page, hidden=slide.is_hidden)
+    return pictures.reported(described(Reading(blocks, gap=gap), archive))
+
+
+def on_slide(blocks: list[Block], page: int, *, hidden: bool) -> list[Block]:
+    """The blocks with their slide's number. Those of a slide that the show skips are cited as hidden."""
+    if hidden:
+        blocks = [replace(block, part=", ".join(filter(None, [_HIDDEN, block.part.lower()]))) for block in blocks]
+    return [replace(block, page=page) for block in blocks]
 
 
 class _Slide:
-    def __init__(self, archive: Archive, name: str, grids: Grids) -> None:
+    def __init__(self, archive: Archive, name: str, grids: Grids, pictures: Pictures) -> None:
         self._archive = archive
         self._root = archive.xml(name)
-        self._links = archive.links(name)
+        self._targets = Targets(archive, name, pictures)
         self._grids = grids
+        self.is_hidden = self._root.get("show", "1") not in _TRUE
 
     def blocks(self) -> list[Block]:
         return self._shapes(self._root)
@@ -56,7 +71,9 @@ class _Slide:
         blocks = []
         for child in group[:1] if group.tag == "AlternateContent" else group:
             if child.tag == "sp":
-                blocks += _shape(child)
+                blocks += self._shape(child)
+            elif child.tag == "pic" and not any(one.get("hidden") in _TRUE for one in child.iter("cNvPr")):
+                blocks += self._targets.picture(child)
             elif child.tag == "tbl":
                 blocks += self._table(child)
             elif child.tag == "chart":
@@ -68,14 +85,14 @@ class _Slide:
         return blocks
 
     def _linked(self, link: str) -> Element:
-        _, name = self._links.get(link, ("", ""))
+        name = self._targets.part(link)
         return self._archive.xml(name) if name in self._archive else Element("missing")
 
     def _table(self, table: Element) -> list[Block]:
         rows = [
             [
                 Cell(
-                    " ".join(_paragraphs(cell)),
+                    " ".join(_paragraphs(cell, self._targets)),
                     integer(cell.get("gridSpan"), 1),
                     integer(cell.get("rowSpan"), 1),
                 )
@@ -99,22 +116,27 @@ class _Slide:
         rows += [[Cell(points.get(index, "")) for points in (labels, *values)] for index in indexes]
         return blocks + self._grids.blocks(rows)
 
+    def _shape(self, shape: Element) -> list[Block]:
+        placeholder = shape.find("nvSpPr/nvPr/ph")
+        role = "" if placeholder is None else placeholder.get("type", "body")
+        texts = _paragraphs(shape, self._targets)
+        if role in _FURNITURE or not texts:
+            return []
+        texts[-1] = with_address(texts[-1], self._targets.address(shape.find("nvSpPr/cNvPr/hlinkClick")))
+        if role in _TITLES:
+            return [Block(" ".join(" ".join(texts).split()), "heading", 1)]
+        bulleted = role == "body" or any(part.tag in ("buChar", "buAutoNum") for part in shape.iter())
+        return [Block(text, "item" if bulleted and len(texts) > 1 else "text") for text in texts]
 
-def _shape(shape: Element) -> list[Block]:
-    placeholder = shape.find("nvSpPr/nvPr/ph")
-    role = "" if placeholder is None else placeholder.get("type", "body")
-    texts = _paragraphs(shape)
-    if role in _FURNITURE or not texts:
-        return []
-    if role in _TITLES:
-        return [Block(" ".join(" ".join(texts).split()), "heading", 1)]
-    bulleted = role == "body" or any(part.tag in ("buChar", "buAutoNum") for part in shape.iter())
-    return [Block(text, "item" if bulleted and len(texts) > 1 else "text") for text in texts]
 
-
-def _paragraphs(element: Element) -> list[str]:
-    texts = (settled("".join(map(_run, paragraph))) for paragraph in element.iter("p"))
-    return [text.strip() for text in texts if text.strip()]
+def _paragraphs(element: Element, targets: Targets | None = None) -> list[str]:
+    texts = []
+    for paragraph in element.iter("p"):
+        links = groupby(paragraph, lambda run: targets.address(run.find("rPr/hlinkClick")) if targets else "")
+        if text := settled("".join(with_address("".join(map(_run, runs)), address) for address, runs in links)).strip():
+            bullet = {one.tag: one.get("char") or one.get("typeface", "") for one in paragraph.iterfind("pPr/*")}
+            texts.append(with_boxes(bullet_box(bullet.get("buChar", ""), bullet.get("buFont")) + text).strip())
+    return texts
 
 
 def _run(run: Element) -> str:

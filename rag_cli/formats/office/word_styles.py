@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 from rag_cli.blocks import Block
 from rag_cli.formats.archive import integer
+from rag_cli.formats.forms import bullet_box
 from rag_cli.text.marks import Shift
 
 _LEVELS = 9
@@ -63,13 +64,26 @@ class Styles:
 
     def shift(self, run: Element, paragraph: Element) -> Shift | None:
         """Whether a run of text is raised or lowered; None if it is hidden or struck out."""
-        names = setting(run, "rPr/rStyle"), setting(paragraph, "pPr/pStyle")
-        if names not in self._looks:
-            self._looks[names] = _look([style for name in names for style in self._inheritance(name)])
-        look = self._looks[names] | _look([run])
+        look = self._look(run, paragraph)
         if any(look.get(name) not in _OFF for name in ("vanish", "strike", "dstrike")):
             return None
         return SHIFTS.get(look.get("vertAlign"), "")
+
+    def is_bold(self, cell: Element) -> bool:
+        runs = ((run, one) for one in cell.iter("p") for run in one.iter("r") if run.findtext("t", "").strip())
+        return all(self._look(run, paragraph).get("b") not in _OFF for run, paragraph in runs)
+
+    def marks_first_row(self, table: Element) -> bool:
+        """Whether a table's style sets its first row apart from the others."""
+        styles = self._inheritance(setting(table, "tblPr/tblStyle"))
+        is_off = any(look.get("firstRow", "1") in _OFF for look in table.iterfind("tblPr/tblLook"))
+        return not is_off and any(style.find("tblStylePr[@type='firstRow']") is not None for style in styles)
+
+    def _look(self, run: Element, paragraph: Element) -> dict[str, str]:
+        names = setting(run, "rPr/rStyle"), setting(paragraph, "pPr/pStyle")
+        if names not in self._looks:
+            self._looks[names] = _look([style for name in names for style in self._inheritance(name)])
+        return self._looks[names] | _look([run])
 
     def _inheritance(self, name: str | None) -> Iterator[Element]:
         for _ in range(MAX_INHERITANCE):
@@ -79,7 +93,7 @@ class Styles:
             name = setting(self._styles[name], "basedOn")
 
     def _number(self, list_id: str | None, depth: int) -> str | None:
-        """The next label of a list: empty for a bullet, None outside any list."""
+        """The next label of a list: empty for a bullet that is no tick box, None outside any list."""
         entry = self._lists.get(list_id)
         scheme = setting(entry, "abstractNumId")
         scheme = self._linked.get(scheme, scheme)
@@ -95,7 +109,8 @@ class Styles:
         for deeper in range(depth + 1, _LEVELS):
             counts.pop(deeper, None)
         if setting(levels[depth], "numFmt") == "bullet":
-            return ""
+            font = next((font.get("ascii") for font in levels[depth].iter("rFonts")), "")
+            return bullet_box(setting(levels[depth], "lvlText") or "", font)
 
         def number(mark: re.Match[str]) -> str:
             n = int(mark[1]) - 1

@@ -59,5 +59,9 @@ def _marked(handle: Any) -> Iterator[Box]:
     quad = raw.FS_QUADPOINTSF()
     for index in range(raw.FPDFAnnot_CountAttachmentPoints(handle)):
         if raw.FPDFAnnot_GetAttachmentPoints(handle, index, quad):
-            xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
-            yield min(xs), min(ys), max(xs), max(ys)
+            yield box_of(quad)
+
+
+def box_of(quad: Any) -> Box:
+    xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
+    return min(xs), min(ys), max(xs), max(ys)

@@ -5,6 +5,7 @@ import logging
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from rag_cli.formats.forms import TICKED, UNTICKED
 from rag_cli.formats.pdf.geometry import Box, Phrase, Word, upright
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ _HIDDEN = 1 << 1
 _PASSWORD = 1 << 13
 _PUSH_BUTTON = 1 << 16
 _MAX_PARENTS = 32
+_LABEL_WORDS = 5
+"""More words than this before a field are a sentence with a gap in it."""
 
 
 class SecondReader:
@@ -83,16 +86,17 @@ def _value(widget: Any) -> str:
     if (_inherited(widget, "/F") or 0) & _HIDDEN or (_inherited(widget, "/Ff") or 0) & (_PASSWORD | _PUSH_BUTTON):
         return ""
     if kind == "/Btn":
-        return "[ ]" if (_inherited(widget, "/AS") or value or "/Off") == "/Off" else "[x]"
+        return UNTICKED if (_inherited(widget, "/AS") or value or "/Off") == "/Off" else TICKED
     options = [option.get_object() for option in _inherited(widget, "/Opt") or ()]
     shown = {str(option[0]): str(option[-1]) for option in options if isinstance(option, list) and option}
     values = value if isinstance(value, list) else [value]
     return " ".join(", ".join(shown.get(item, item) for item in values if isinstance(item, str)).split())
 
 
-def field_phrases(fields: list[tuple[str, Box]], labels: list[Phrase], turns: int) -> list[Phrase]:
-    """Each value as a phrase on the baseline of the nearest label beside its field."""
+def with_fields(fields: list[tuple[str, Box]], labels: list[Phrase], turns: int) -> list[Phrase]:
+    """The page's phrases, and each value on the baseline of the nearest label beside its field."""
     phrases = []
+    named = set()
     for value, box in fields:
         left, top, right, bottom = upright(box, turns)
         beside = [label for label in labels if top < label.y < bottom + 0.3 * label.size]
@@ -102,4 +106,12 @@ def field_phrases(fields: list[tuple[str, Box]], labels: list[Phrase], turns: in
         right = min(right, left + 0.5 * size * len(value))
         order = label.order if label else 0
         phrases.append(Phrase([Word(value, left, right)], left, right, y, size, order=order, filled=True))
-    return phrases
+        is_label = label and label.left < left and label.text[-1].isalnum() and len(label.words) <= _LABEL_WORDS
+        if is_label and value not in (TICKED, UNTICKED):
+            named.add(id(label))
+    return [_with_colon(label) if id(label) in named else label for label in labels] + phrases
+
+
+def _with_colon(label: Phrase) -> Phrase:
+    *words, last = label.words
+    return label.part([*words, last._replace(text=f"{last.text}:")])

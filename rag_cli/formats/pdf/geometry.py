@@ -16,7 +16,7 @@ Box = tuple[float, float, float, float]
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 BULLETS = "•●○◦▪■□▫‣⁃∙·◆◇❖➢➤►✓✔\uf0a7\uf0b7\uf0d8\uf0fc"
-MARKER = re.compile(rf"[{BULLETS}*–-]|\(?(\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]|\[[x ]\]")
+MARKER = re.compile(rf"[{BULLETS}*–-]|\(?(\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]|\[[x ]\]|[☐☑☒]")
 """What opens a list item."""
 CLAUSE = re.compile(r"\d{1,2}(?:\.\d{1,2})+\.? [A-Z“\"]\S*(?: \S+){2}")
 """How a numbered clause opens. A figure in a table has no sentence after it."""

@@ -111,8 +111,10 @@ def find_rows(body: list[Line], columns: list[Column]) -> list[list[str]]:
         row, cells, line, before = rows[-1], placed[n], body[n], body[n - 1]
         step = line.y - before.y
         clash = any(a and is_figure(b) and is_figure(a) for a, b in zip(row[1:], cells[1:], strict=True))
-        if clash or step > 1.7 * line.size:
+        if clash or step > 1.7 * line.size or (row[0].endswith(":") and cells[0]):
             wraps = False
+        elif cells[0].endswith(":") and not row[0] and any(row[1:2]):
+            wraps = step < 1.4 * line.size  # A label centred beside a value of several lines.
         elif step < 0.85 * line.size:
             wraps = True  # Cells centred beside a label of two lines.
         elif not any(row[1:]):

@@ -1,11 +1,13 @@
 """A page's phrases as blocks, with what must be remembered from one page to the next."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rag_cli.blocks import Block, Table
+from rag_cli.formats.forms import Entry, pairs
 from rag_cli.formats.pdf.columns import flows
 from rag_cli.formats.pdf.geometry import (
     RIGHT_TO_LEFT,
@@ -18,6 +20,7 @@ from rag_cli.formats.pdf.geometry import (
 )
 from rag_cli.formats.pdf.grid import Column, find_columns, find_rows, nearest
 from rag_cli.formats.pdf.header import column_names
+from rag_cli.formats.pdf.line_numbers import LineNumbers
 from rag_cli.formats.pdf.margins import Extent, Margins
 from rag_cli.formats.pdf.prose import prose_blocks
 from rag_cli.formats.pdf.regions import Region, is_unit, regions
@@ -26,6 +29,7 @@ from rag_cli.formats.source import Reading
 
 _SENTENCE_END = re.compile(r"(?<=[a-z\d)]{2}\.)[”\"]? (?=[A-Z])")
 _MAX_TITLE = 300
+_MAX_FORM_COLUMNS = 6
 _MAX_COLUMNS = 100
 """Wider than this, it is a map or a drawing with labels."""
 
@@ -45,6 +49,8 @@ class Layout:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self._margins = Margins()
+        self._line_numbers = LineNumbers()
+        self._pictures: dict[int, list[Block]] = {}
         self._sizes: Counter[float] = Counter()
         self._aside = ""
         self._last: _LastTable | None = None
@@ -57,6 +63,7 @@ class Layout:
         extent: Extent | None = None,
     ) -> None:
         """`rules` is called only where a table's header is in doubt."""
+        phrases = self._line_numbers.strip(phrases)
         for phrase in phrases:
             self._sizes[round(phrase.size, 1)] += len(phrase.text)
         text = "".join([phrase.text for phrase in phrases])
@@ -72,8 +79,17 @@ class Layout:
         for flow in () if repeated else flows(phrases):
             self._add_flow(page, lines_of(flow), list)
 
+    def add_picture(self, page: int, blocks: list[Block], above: list[Phrase]) -> None:
+        """Add a picture's text to the last page, after the nearest of the phrases above it."""
+        own = range(bisect_left(self.blocks, page, key=lambda block: block.page or 0), len(self.blocks))
+        above = sorted(above, key=lambda phrase: -phrase.y)
+        place = next((n + 1 for one in above for n in own if one.text[:40] in self.blocks[n].text), own.start)
+        self._pictures.setdefault(place, []).extend(replace(block, page=page) for block in blocks)
+
     def reading(self) -> Reading:
         blocks = mend_words(self.blocks)
+        for place in sorted(self._pictures, reverse=True):
+            blocks[place:place] = self._pictures[place]
         largest = [block for block in blocks if block.page == 1 and block.level == 1]
         return Reading(blocks, largest[0].text if len(largest) == 1 and largest[0] in blocks[:5] else "")
 
@@ -115,7 +131,11 @@ class Layout:
         rules: Callable[[], list[Rule]],
     ) -> None:
         last = self._last
-        if last and not header and self._continues(last, page, columns):
+        continues = last is not None and not header and self._continues(last, page, columns)
+        if form := _form([*header, *body], headed=continues):
+            self.blocks += [replace(block, page=page) for block in form]
+            return
+        if last and continues:
             table, columns = last.table, _widened(last.columns, columns)
         else:
             names, remarks = column_names(header, columns, rules)
@@ -160,6 +180,15 @@ class Layout:
             if sentence != text or (block.kind == "heading" and len(parts) > 1 and parts[-1][-1] in ".:"):
                 break
         return " ".join(parts)
+
+
+def _form(lines: list[Line], *, headed: bool) -> list[Block]:
+    """The lines as labels and values, if they are those of a form."""
+    if max(len(line.cells) for line in lines) > _MAX_FORM_COLUMNS:
+        return []
+    bold = tuple(cell.text for line in lines for cell in line.cells if cell.bold)
+    rows = find_rows(lines, find_columns([], lines))
+    return pairs([[Entry(text, n, text.startswith(bold)) for n, text in enumerate(row)] for row in rows], headed=headed)
 
 
 def _starts_afresh(block: Block, last: _LastTable, page: int) -> bool:

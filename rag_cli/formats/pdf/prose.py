@@ -64,7 +64,8 @@ def _block(lines: list[Line], page: int, body_size: float) -> Block:
     if level := _heading_level(lines, text, body_size):
         return Block(text, "heading", level, page)
     if text[0] in BULLETS:
-        return Block(f"• {text[1:].lstrip()}".rstrip(), "item", page=page)
+        bullet = "☐" if text[0] == "□" else "•"  # A hollow square opens the line of a checklist.
+        return Block(f"{bullet} {text[1:].lstrip()}".rstrip(), "item", page=page)
     return Block(text, "item" if _opens_item(lines[0]) else "text", page=page)
 
 

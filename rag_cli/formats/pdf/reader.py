@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby
@@ -15,10 +15,13 @@ from rag_cli.errors import UnreadableError
 from rag_cli.formats import ocr
 from rag_cli.formats.pdf import text as pdf_text
 from rag_cli.formats.pdf.annotations import annotations_of, note_blocks
-from rag_cli.formats.pdf.forms import SecondReader, field_phrases
+from rag_cli.formats.pdf.figures import figures_of, rendered
+from rag_cli.formats.pdf.forms import SecondReader, with_fields
 from rag_cli.formats.pdf.geometry import Phrase, upright
 from rag_cli.formats.pdf.layout import Layout
+from rag_cli.formats.pdf.links import add_addresses
 from rag_cli.formats.pdf.strikes import Strikes
+from rag_cli.formats.pictures import Pictures
 from rag_cli.formats.properties import stated
 from rag_cli.formats.source import LOCKED, Reading, SecretError, Source
 
@@ -78,6 +81,7 @@ class _Reader:
         self.second = SecondReader(source.data)
         self._layout = Layout()
         self._scanner = ocr.Scanner(source)
+        self._pictures = Pictures(source)
         self._widths: pdf_text.Widths = {}
         self._notes: list[Block] = []
         self._unread: dict[int, UnreadableError] = {}
@@ -99,16 +103,27 @@ class _Reader:
             by_turn = {}
         turns = next(iter(by_turn), 0)
         phrases = by_turn.pop(turns, [])
+        add_addresses(page, phrases, turns)
         if has_form:
             fields = self.second.fields(number)
             if fields is None:
                 self._unread[number] = UnreadableError("has damaged form fields. Save it again to index them.")
-            phrases += field_phrases(fields or [], phrases, turns)
+            phrases = with_fields(fields or [], phrases, turns)
         if phrases:
             _, top, _, bottom = upright(page.get_bbox(), turns)
             self._layout.add_page(number, phrases, cache(partial(pdf_text.rules, paths, turns)), (top, bottom))
         for aside in by_turn.values():
             self._layout.add_aside(number, aside)
+        if not scanned:
+            with suppress(pdfium.PdfiumError):  # The page's text is in, and must not be salvaged as well.
+                self._add_figures(number, page, phrases, turns)
+
+    def _add_figures(self, number: int, page: pdfium.PdfPage, phrases: list[Phrase], turns: int) -> None:
+        for figure in figures_of(page):
+            if blocks := self._pictures.blocks(figure.digest, partial(rendered, page, figure)):
+                left, top, right, _ = upright(figure.box, turns)
+                above = [one for one in phrases if one.y < top + one.size and one.left < right and left < one.right]
+                self._layout.add_picture(number, blocks, above)
 
     def salvage(self, number: int) -> None:
         """Read a page that pdfium cannot."""
@@ -139,8 +154,9 @@ class _Reader:
     def reading(self) -> Reading:
         reading = self._layout.reading()
         reading = replace(reading, blocks=sorted(reading.blocks + self._notes, key=lambda block: block.page or 0))
-        if not self._unread:
-            return reading
+        return self._pictures.reported(self._with_unread(reading) if self._unread else reading)
+
+    def _with_unread(self, reading: Reading) -> Reading:
         causes = self._unread.values()
         cause = max(causes, key=lambda error: error.passing or error.needs_program)  # One that can be mended.
         if not reading.blocks:

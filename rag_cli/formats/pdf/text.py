@@ -18,6 +18,7 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from rag_cli.formats.forms import bullet_box
 from rag_cli.formats.pdf.geometry import RIGHT_TO_LEFT, SPACE, Box, Phrase, Rule, Word, reading_order, upright
 from rag_cli.formats.pdf.glyphs import Glyph, words_of
 from rag_cli.formats.pdf.strikes import Strikes
@@ -30,6 +31,8 @@ _WORD = re.compile(rf"[{CURRENCY}](?=\s)|[^\s\ufffe\u200b\ufeff]+\ufffe?")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi$|cmbx|sfbx", re.IGNORECASE)
 _SHAPED = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
 _SURROGATES = re.compile("[\ud800-\udfff]+")
+_MAYBE_BOX = re.compile("[\uf020-\uf0ff]|(?<!\\S)[ox¨þý£RT](?!\\S)")
+_DINGBATS = re.compile(rb"Wingdings-?(2?)(?!\d)")
 _LAM = "\u0644"
 _ALEFS = "\u0622\u0623\u0625\u0627"
 
@@ -60,9 +63,15 @@ class _Characters:
         if len(self.text) != count:  # Positions in the text must be pdfium's character indexes.
             codes = (raw.FPDFText_GetUnicode(self.handle, n) for n in range(count))
             self.text = "".join(["\ufffe" if code == 2 else chr(min(code, 0x10FFFF)) for code in codes])
+        self.text = _MAYBE_BOX.sub(self._tick_box, self.text)
         self.bidirectional = bool(RIGHT_TO_LEFT.search(self.text))
         self.plain = not (_SHAPED.search(self.text) or _SURROGATES.search(self.text))
         self.widths = widths
+
+    def _tick_box(self, sign: re.Match[str]) -> str:
+        """The tick box that a font of symbols draws for a character, or else the character."""
+        font = _DINGBATS.search(self.font(sign.start()))
+        return (font and bullet_box(sign[0], "Wingdings 2" if font[1] else "Wingdings")) or sign[0]
 
     def box(self, index: int, turns: int) -> Box:
         rect = self.rect
