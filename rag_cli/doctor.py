@@ -2,7 +2,6 @@
 
 import platform
 import re
-import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -86,7 +85,7 @@ def _processors() -> Iterator[Finding]:
         yield Finding("CPU", "ok", detail)
     if gpu:
         yield Finding("GPU", "ok", "the generator runs on the GPU")
-    elif shutil.which("nvidia-smi") or (platform.system(), platform.machine()) == ("Darwin", "arm64"):
+    elif programs.which("nvidia-smi") or (platform.system(), platform.machine()) == ("Darwin", "arm64"):
         fix = "Install the CUDA or Metal wheel of llama-cpp-python, as the README describes."
         yield Finding("GPU", "warning", "there seems to be one, which this build of llama.cpp cannot use", fix)
     else:

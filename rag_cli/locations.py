@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import sys
 import zlib
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from rag_cli.errors import RagError
+from rag_cli.formats.programs import which
 from rag_cli.records import Answer, Citation, Passage
 
 FILE = "sources.json"
@@ -85,11 +85,11 @@ def _checksum(passage: Passage) -> int:
 
 def editor_command(path: Path, line: int) -> list[str]:
     """A file with lines may be a script, which the system's opener would run. So it always goes to an editor."""
-    usual = ["notepad"] if sys.platform == "win32" else filter(shutil.which, ("editor", "nano", "vi"))
+    usual = ["notepad"] if sys.platform == "win32" else filter(which, ("editor", "nano", "vi"))
     if not (named := os.environ.get("VISUAL") or os.environ.get("EDITOR") or next(iter(usual), None)):
         raise RagError("No editor was found. Set EDITOR, or add --print.")
     try:
-        program, *options = [named] if shutil.which(named) else _words(named)
+        program, *options = [named] if which(named) else _words(named)
     except ValueError:
         raise RagError(f"The editor is set to {named!r}, which is no command. Set EDITOR, or add --print.") from None
     name = Path(program).stem.lower()
@@ -106,6 +106,6 @@ def _words(command: str) -> list[str]:
 
 def viewer_command(path: Path, page: int | None) -> list[str]:
     """The system's opener cannot be told a page, so a PDF viewer that can comes first."""
-    if page and path.suffix.lower() == ".pdf" and (viewer := next(filter(shutil.which, PDF_VIEWERS), None)):
+    if page and path.suffix.lower() == ".pdf" and (viewer := next(filter(which, PDF_VIEWERS), None)):
         return [viewer, f"{PDF_VIEWERS[viewer]}={page}", str(path)]
     return [{"darwin": "open", "win32": "explorer"}.get(sys.platform, "xdg-open"), str(path)]

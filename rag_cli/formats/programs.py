@@ -9,12 +9,22 @@ from contextlib import suppress
 from pathlib import Path
 
 
+def which(name: str) -> str | None:
+    """The program on PATH. On Windows `shutil.which` looks first in the current folder, among the user's documents."""
+    if sys.platform != "win32" or Path(name).name != name:
+        return shutil.which(name)
+    endings = tuple(filter(None, (os.environ.get("PATHEXT") or ".com;.exe;.bat;.cmd").lower().split(";")))
+    names = [name] if name.lower().endswith(endings) else [name + ending for ending in endings]
+    files = (str(Path(folder, own)) for folder in os.get_exec_path() if Path(folder).is_absolute() for own in names)
+    return next(filter(os.path.isfile, files), None)
+
+
 def tesseract() -> str | None:
-    return shutil.which("tesseract")
+    return which("tesseract")
 
 
 def libreoffice() -> str | None:
-    return shutil.which("soffice") or shutil.which("libreoffice")
+    return which("soffice") or which("libreoffice")
 
 
 def languages(program: str) -> list[str]:

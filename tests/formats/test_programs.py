@@ -1,5 +1,6 @@
 """A file that needs a program says so, and waits until the programs change."""
 
+import os
 import subprocess
 import sys
 import time
@@ -40,6 +41,17 @@ def test_a_mailbox_needs_a_program_if_any_attachment_does(monkeypatch: pytest.Mo
         mail.add_attachment(data, maintype="application", subtype="octet-stream", filename=file)
     gap = reading_of("a.mbox", mailbox(mail)).gap
     assert (gap.needs_program, gap.passing, "LibreOffice" in str(gap)) == (True, False, True)
+
+
+def test_on_windows_a_program_among_the_documents_is_not_found(monkeypatch: pytest.MonkeyPatch, tmp_path: Path):
+    monkeypatch.setattr(programs, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setenv("PATH", os.pathsep.join(["", ".", str(tmp_path)]))
+    monkeypatch.setenv("PATHEXT", ".EXE;.CMD")
+    for name in ("tesseract", "tesseract.cmd"):
+        Path(name).touch(0o755)
+    assert (programs.tesseract(), programs.which("tesseract.cmd")) == (None, None)
+    (installed := tmp_path / "tesseract.exe").touch()
+    assert programs.tesseract() == programs.which("tesseract.exe") == str(installed)
 
 
 def test_a_merged_error_has_the_causes_of_all_its_parts():
