@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from rag_cli.cli import options as o
 from rag_cli.cli.output import label, log, set_volume
-from rag_cli.errors import RagError
+from rag_cli.errors import RagError, UnreadableError
 
 if TYPE_CHECKING:
     from rag_cli.api import Index
@@ -43,21 +43,39 @@ def show_source(index: "Index", number: int, *, printed: bool = False) -> None:
             raise RagError(f"{label(path)} no longer has that passage. Ask again.")
         at = min(same, key=lambda n: abs((passages[n].chunk.lines or (0,))[0] - (source.line or 0)))
         print_in_context(number, passages, at, (source.start, source.start + source.length))
-    elif not path.is_file():
+    elif not (file := _on_disk(passages[0].path, index.path)):
         raise RagError(f"{label(path)} is no longer there. --print shows what the index has of it.")
     elif source.line:
-        _launch(editor_command(passages[0].path, int(source.line)), is_editor=True)
+        _launch(editor_command(file, int(source.line)), is_editor=True)
     else:
         log.info("Opening %s%s.", label(path), f" for page {source.page}" if source.page else "")
-        _launch(viewer_command(passages[0].path, source.page), is_editor=False)
+        _launch(viewer_command(file, source.page), is_editor=False)
+
+
+def _on_disk(path: Path, index: Path) -> Path | None:
+    """The file, or a copy of an archive's member, which lasts until the index next changes."""
+    from rag_cli.store.archives import OPENED, member_at
+
+    if not (member := member_at(path)):
+        return path if path.is_file() else None
+    try:
+        data = member.read()
+    except UnreadableError as error:
+        raise RagError(f"{label(path)} {error}") from None
+    (copy := index / OPENED / member.name).parent.mkdir(parents=True, exist_ok=True)
+    copy.unlink(missing_ok=True)
+    copy.write_bytes(data)
+    log.info("%s is in an archive, so a copy is opened. Changes to it are not kept.", label(path))
+    return copy
 
 
 def _launch(command: list[str], *, is_editor: bool) -> None:
     """The path is absolute, and is passed as data, so that no file's name can be taken for a command or option."""
-    import shutil
     import subprocess
 
-    if not (program := shutil.which(command[0])):
+    from rag_cli.formats.programs import which
+
+    if not (program := which(command[0])):
         raise RagError(f"{command[0]} is not installed. {'Set EDITOR, or add' if is_editor else 'Add'} --print.")
     hidden = None if is_editor else subprocess.DEVNULL
     words = [program, *command[1:]]

@@ -15,6 +15,7 @@ from rag_cli.ingest.roots import by_path, owner
 from rag_cli.ingest.survey import Held, Survey
 from rag_cli.models.loader import Models
 from rag_cli.settings import AddOptions
+from rag_cli.store.archives import member_at
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Skip, load_chunk, signature
 
@@ -52,7 +53,7 @@ class Backlog:
         skips = [*plan.skipped, *(held.skips[entry.path] for entry in plan.to_read if entry.was_tried)]
         skipped = tuple(skip for skip in skips if skip.reason != MISSING)
         is_kept = any(
-            not skip.signature
+            (not skip.signature and plan.has_unseen)
             or (skip.path in held.documents and held.documents[skip.path].signature != skip.signature)
             for skip in skipped
         )
@@ -81,6 +82,10 @@ def too_slow(catalog: Catalog) -> set[str]:
     return set(json.loads(catalog.get("too_slow") or "[]"))
 
 
+def _signature_now(path: Path) -> str:
+    return member.signature if (member := member_at(path)) else signature(path.stat()) if path.is_file() else ""
+
+
 def chunks_now(catalog: Catalog, models: Models, paths: Collection[Path]) -> dict[Path, list[Chunk]]:
     """The files as they would be indexed now. One that cannot be read, or not in time, is left out."""
     from rag_cli.ingest.pool import read_files
@@ -90,7 +95,7 @@ def chunks_now(catalog: Catalog, models: Models, paths: Collection[Path]) -> dic
     jobs = [
         Job(path, (root and root.options) or AddOptions(), limit, catalog.get("chunk_words"))
         for path in paths
-        if path.is_file() and signature(path.stat()) not in slow
+        if (stamp := _signature_now(path)) and stamp not in slow
         for root in [owner(path, roots)]
     ]
     found, until = {}, time.monotonic() + SECONDS

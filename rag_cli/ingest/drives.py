@@ -4,16 +4,25 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from rag_cli.store.archives import is_archive
 from rag_cli.store.rows import Root
 
 MISSING = "is missing, so its files are kept as they were. `rag index remove` forgets them."
+
+
+def folder_of(root: Root) -> Path:
+    """The added folder, or the one on disk that holds an added file or its archive, which may have gone."""
+    if root.device:
+        return root.path
+    archive = next((above for above in root.path.parents[::-1] if is_archive(above.name) and not above.is_dir()), None)
+    return (archive or root.path).parent
 
 
 def is_unplugged(root: Root) -> bool:
     """Whether the root's absence may be a drive's. An empty folder on another device is a mount point."""
     try:
         if root.device is None:
-            return not root.path.parent.is_dir()
+            return not folder_of(root).is_dir()
         return str(root.path.stat().st_dev) != root.device and not any(root.path.iterdir())
     except OSError:
         return True

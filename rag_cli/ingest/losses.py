@@ -1,7 +1,6 @@
 """Notices a run that would forget most of an added folder, as a mistyped pattern or ignore file would."""
 
 import logging
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 from rag_cli.errors import RagError
 from rag_cli.ingest.roots import owner
 from rag_cli.ingest.survey import Held, Survey
+from rag_cli.store.archives import exists
 from rag_cli.store.rows import Document, Skip
 
 log = logging.getLogger(__name__)
@@ -51,13 +51,13 @@ def losses(held: Held, plan: Survey) -> list[Loss]:
 
     lost: dict[Path, list[Path]] = defaultdict(list)
     for document in map(held.documents.__getitem__, plan.gone):
-        if os.path.lexists(document.path) or document.signature.rpartition(":")[0] not in moved:
+        if exists(document.path) or document.signature.rpartition(":")[0] not in moved:
             lost[folder_of(document)].append(document.path)
     totals = Counter(map(folder_of, held.documents.values()) if lost else ())
     found = []
     for folder, files in lost.items():
         if 2 * len(files) > totals[folder] and files != [folder]:
-            left_out = 2 * sum(map(os.path.lexists, files)) > len(files)
+            left_out = 2 * sum(map(exists, files)) > len(files)
             emptied = len(files) == totals[folder] and folder not in filled
             found.append(Loss(folder, tuple(files), totals[folder], left_out, len(files) >= MANY or emptied))
     return found
@@ -69,7 +69,8 @@ def spare(held: Held, plan: Survey) -> list[Loss]:
     for loss in found:
         if loss.needs_consent:
             plan.skipped.append(Skip(loss.folder, loss.folder, "", "", KEPT, passing=True))
-            plan.gone = list(set(plan.gone).difference(path for path in loss.files if os.path.lexists(path)))
+            plan.gone = list(set(plan.gone).difference(path for path in loss.files if exists(path)))
+            plan.has_unseen = True
     return [loss for loss in found if not loss.needs_consent]
 
 

@@ -11,6 +11,7 @@ from rag_cli.ingest.moves import survey_following
 from rag_cli.ingest.roots import resolve_all, with_added
 from rag_cli.ingest.survey import Held, Survey
 from rag_cli.ingest.writer import require_files
+from rag_cli.store.archives import member_at
 from rag_cli.store.catalog import FILE
 from rag_cli.store.rows import Skip
 from rag_cli.store.store import Store
@@ -45,14 +46,20 @@ def preview(folder: Path, paths: Sequence[Path], options: dict[str, Any]) -> Sur
     plan = survey_following(held, scope, lambda roots: with_added(roots, scope, options))
     for entry in plan.to_read:
         try:
-            with entry.path.open("rb") as file:
-                formats.screen(entry.path.name, file.read(formats.HEAD_BYTES), entry.size)
+            formats.screen(entry.path.name, _head(entry.path), entry.size)
         except (UnreadableError, OSError) as error:
             reason = f"cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
             plan.skipped.append(Skip(entry.path, entry.root, entry.signature, entry.recipe, reason, passing=False))
     refused = {skip.path for skip in plan.skipped}
     plan.to_read = [entry for entry in plan.to_read if entry.path not in refused]
     return plan
+
+
+def _head(path: Path) -> bytes:
+    if member := member_at(path):
+        return member.head(formats.HEAD_BYTES)
+    with path.open("rb") as file:
+        return file.read(formats.HEAD_BYTES)
 
 
 def hours(plan: Survey, *, embed: bool) -> float:

@@ -11,6 +11,7 @@ from rag_cli.ingest.drives import is_unplugged
 from rag_cli.ingest.patterns import Patterns
 from rag_cli.ingest.walk import Found, Walker, lies_under, slashed
 from rag_cli.settings import AddOptions, Paths, StrPath, as_path, as_tuple
+from rag_cli.store.archives import exists
 from rag_cli.store.rows import Root
 
 Roots = Mapping[Path, Root]
@@ -63,7 +64,7 @@ def with_added(before: Roots, paths: Sequence[Path], options: Mapping[str, Any])
 
     for path in sorted(named, key=lambda path: path.parts):
         above = owner(path, roots)
-        if not os.path.lexists(path):
+        if not exists(path):
             if path in roots:
                 continue  # It was added before, so its absence is news to report and no slip of the hand.
             raise RagError(f"{path} does not exist. Check the path.")
@@ -108,7 +109,7 @@ def with_removed(before: Roots, paths: Collection[Path]) -> Roots:
 
 def kept_out(roots: Roots) -> list[Path]:
     """The removed paths that an added folder would otherwise take in."""
-    removed = (path for path, root in roots.items() if not root.options and os.path.lexists(path))
+    removed = (path for path, root in roots.items() if not root.options and exists(path))
     return [path for path in removed if (above := owner(path.parent, roots)) and above.options]
 
 

@@ -1,6 +1,5 @@
 """Compares the files on disk with the catalog, by their sizes and times alone. It changes nothing."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from rag_cli.ingest.drives import MISSING, is_unplugged, mount_point, unmounted
 from rag_cli.ingest.roots import Roots, by_path, owner, walk
 from rag_cli.ingest.walk import Found, lies_under
 from rag_cli.settings import AddOptions
+from rag_cli.store.archives import is_archive
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Document, Root, Skip, signature
 
@@ -66,6 +66,8 @@ class Survey:
     to_read: list[ToRead] = field(default_factory=list)
     unchanged: int = 0
     gone: list[Path] = field(default_factory=list)
+    has_unseen: bool = False
+    """Some documents stay although their files were not found."""
     skipped: list[Skip] = field(default_factory=list)
     """Skips that stand without reading the file again."""
     forgotten_skips: list[Path] = field(default_factory=list)
@@ -86,14 +88,15 @@ def survey(held: Held, roots: Roots, scope: Collection[Path] | None = None) -> S
     seen: set[Path] = set()
     devices: dict[tuple[Path, int], Path] = {}
     blind: dict[Path, Skip] = {}
-    for root, (path, stat, problem) in files_under(roots, scope, held.documents):
+    for root, (path, stat, problem, member) in files_under(roots, scope, held.documents):
         if stat is None:
             blind[path] = Skip(path, root.path, "", "", problem or "", passing=True)
             continue
         seen.add(path)
         if root.device and (root.path, stat.st_dev) not in devices:
             devices[root.path, stat.st_dev] = mount_point(path)
-        _compare(held, root, path, stat, lacking, result)
+        size, stamp = (member.size, member.signature) if member else (stat.st_size, signature(stat))
+        _compare(held, root, path, size, stamp, lacking, result)
     result.mounts = {mount for (root, _), mount in devices.items() if not root.is_relative_to(mount)}
 
     def is_missing(entry: Document | Skip) -> bool:
@@ -104,6 +107,7 @@ def survey(held: Held, roots: Roots, scope: Collection[Path] | None = None) -> S
     blind = {path: skip for path, skip in blind.items() if skip.reason != MISSING or path in roots} | away
     result.skipped += blind.values()
     result.gone = [document.path for document in missing if not is_under(document, blind)]
+    result.has_unseen = len(result.gone) < len(missing)
     result.forgotten_skips = [s.path for s in held.skips.values() if is_missing(s) and not is_under(s, blind)]
     return result
 
@@ -116,16 +120,16 @@ def programs_mark(ocr: bool) -> str:
 
 
 def _compare(
-    held: Held, root: Root, path: Path, stat: os.stat_result, lacking: Callable[[bool], str], result: Survey
+    held: Held, root: Root, path: Path, size: int, stamp: str, lacking: Callable[[bool], str], result: Survey
 ) -> None:
     options, reader = root.options or AddOptions(), format_of(path.name)
     asked = f"1|{held.identity}|{options.encoding}|{options.ocr_lang}"  # As format 1 wrote it, which had no stamps.
     recipe = f"{asked}|{reader.stamp}"
-    now, document, skip = (signature(stat), recipe), held.documents.get(path), held.skips.get(path)
+    now, document, skip = (stamp, recipe), held.documents.get(path), held.skips.get(path)
     is_current = document is not None and (document.signature, document.recipe) == now
     lacks_properties = document is not None and not document.stated
     was_tried = skip is not None and (skip.signature, skip.recipe) == (
-        now[0],
+        stamp,
         recipe + lacking(options.ocr) if _LACKING in skip.recipe else recipe,
     )
     if skip and was_tried and not skip.passing and not (is_current and lacks_properties):
@@ -138,7 +142,7 @@ def _compare(
         if before and f"{before.recipe}|".startswith(f"{asked}|"):
             is_same_reader = before.recipe.partition(_LACKING)[0] == recipe
             outdated = (NO_PROPERTIES if lacks_properties else "") if is_same_reader else _improvement(reader)
-        facts = (recipe, stat.st_size, now[0], document, bool(skip), outdated, was_tried)
+        facts = (recipe, size, stamp, document, bool(skip), outdated, was_tried)
         result.to_read.append(ToRead(path, root.path, options, *facts))
 
 
@@ -157,7 +161,7 @@ def _away(missing: list[Document], blind: Mapping[Path, Skip], mounts: list[Path
         place: Skip(place, document.root, "", "", MISSING, passing=True)
         for document in (missing if places else ())
         for place in places.intersection((document.path, *document.path.parents))
-        if place != document.path or not place.parent.is_dir()
+        if (place != document.path and not is_archive(place.name)) or not place.parent.is_dir()
     }
 
 
@@ -182,7 +186,7 @@ def files_under(roots: Roots, scope: set[Path] | None, known: Container[Path]) -
             if found.path in paths:
                 continue
             paths.add(found.path)
-            if found.stat and found.stat.st_nlink > 1 and found.stat.st_ino:
+            if found.stat and found.stat.st_nlink > 1 and found.stat.st_ino and not found.member:
                 inode = (found.stat.st_dev, found.stat.st_ino)
                 if inode not in linked or found.path in known:
                     linked[inode] = (root, found)

@@ -16,6 +16,7 @@ from rag_cli.ingest.survey import Outdated, Survey, ToRead, programs_mark
 from rag_cli.models.loader import Models
 from rag_cli.records import Progress
 from rag_cli.store import keyword_files
+from rag_cli.store.archives import OPENED
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Document, Skip
 from rag_cli.store.store import Store
@@ -51,6 +52,7 @@ def sync(
 ) -> Report:
     """Needs the writer's lock. It may be stopped anywhere, and stops by itself at `until`; the next run carries on."""
     catalog = store.catalog
+    shutil.rmtree(store.folder / OPENED, ignore_errors=True)
     if plan.gone or plan.forgotten_skips:  # Unfinished OCR may be of such a file.
         shutil.rmtree(store.folder / "scratch", ignore_errors=True)
     with catalog.transaction():  # The roots go with their documents, so that a kill leaves none without one.

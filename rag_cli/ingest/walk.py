@@ -1,17 +1,19 @@
-"""Lists the files under an added path, as a careful user would want them listed."""
+"""Lists the files under an added path, as a careful user would want them listed. An archive counts as a folder."""
 
 import errno
 import os
 import stat as modes
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from rag_cli.errors import RagError, UnreadableError
+from rag_cli.formats.registry import format_of
 from rag_cli.formats.source import decode
 from rag_cli.ingest.drives import MISSING
 from rag_cli.ingest.patterns import Patterns
 from rag_cli.settings import AddOptions
+from rag_cli.store.archives import LockedError, Member, archive_of, find, is_archive, member_at
 from rag_cli.store.catalog import FILE as CATALOG
 
 IGNORE_FILES = _GITS, _OWN = (".gitignore", ".ragignore")
@@ -22,8 +24,11 @@ NEVER = frozenset({".git", ".hg", ".svn", ".rag", ".ssh", ".gnupg"})
 _WINDOWS_HIDDEN = 0x2
 _WINDOWS_PLACEHOLDER = 0x1000 | 0x40000 | 0x400000  # offline, recall on open, recall on data access
 _MACOS_DATALESS = 0x40000000
+_IN_CLOUD = "is only in the cloud. Download it to index it."
+_IGNORE_BYTES = 1 << 20
 
 Rules = tuple[Patterns, ...]
+Entry = os.DirEntry[str] | Member
 
 
 class Found(NamedTuple):
@@ -32,6 +37,8 @@ class Found(NamedTuple):
     path: Path
     stat: os.stat_result | None
     problem: str | None = None
+    member: Member | None = None
+    """For a file in an archive, whose `stat` is the archive's."""
 
 
 def lies_under(path: Path, places: Container[Path]) -> bool:
@@ -59,7 +66,10 @@ class Walker:
 
     def walk(self, only: Collection[Path] | None = None) -> Iterator[Found]:
         """Every file under the root, or those of them that lie under the paths in `only`."""
-        if not self._root.is_dir():
+        if (member := member_at(self._root)) and not member.is_dir():
+            yield Found(self._root, (archive_of(self._root) or self._root).stat(), None, member)
+            return
+        if not (self._root.is_dir() or _is_archive(self._root) or archive_of(self._root.parent)):
             yield from _file(self._root, named=True)
             return
         seen: set[Path] = set()
@@ -68,36 +78,38 @@ class Walker:
         while stack:
             folder, shown, rules = stack.pop()
             try:
-                with os.scandir(folder) as scan:
-                    entries = {entry.name: entry for entry in scan}
-            except OSError as error:
+                entries, packed = _listed(folder)
+                if folder in seen or (folder != self._root and self._is_generated(entries)):
+                    continue
+                rules += tuple(Patterns(shown, lines) for lines in self._ignore_files(folder, entries))
+            except (OSError, UnreadableError) as error:
                 yield from self._unlisted(folder, error)
                 continue
-            if folder in seen or (folder != self._root and self._is_generated(entries)):
-                continue
             seen.add(folder)
-            rules += tuple(Patterns(shown, lines) for lines in self._ignore_files(folder, entries))
+            is_named = bool(packed) and folder == self._root and folder.suffix.lower() == ".gz"
             for name, entry in sorted(entries.items()):
                 path = folder / name
                 if only is not None and not (path in on_the_way or lies_under(path, only)):
                     continue
-                is_folder = _leads_to_folder(path) if entry.is_symlink() else entry.is_dir()
-                place = f"{shown}{name}/" if is_folder else shown + name
                 real = Path(os.path.realpath(path)) if entry.is_symlink() else path
-                if real in self._fences or not self._wants(entry, place, rules):
+                is_folder = (_leads_to_folder(path) if entry.is_symlink() else entry.is_dir()) or _is_archive(real)
+                place = f"{shown}{name}/" if is_folder else shown + name
+                if real in self._fences or not (is_named or self._wants(entry, place, rules)):
                     continue
                 if is_folder:
                     stack.append((real, place, rules))
                 else:
-                    yield from _file(real)
+                    yield from [Found(real, packed, None, entry)] if isinstance(entry, Member) else _file(real)
 
-    def _unlisted(self, folder: Path, error: OSError) -> Iterator[Found]:
-        if not isinstance(error, FileNotFoundError | NotADirectoryError) and error.errno != errno.ELOOP:
+    def _unlisted(self, folder: Path, error: OSError | UnreadableError) -> Iterator[Found]:
+        if isinstance(error, UnreadableError):
+            yield Found(folder, None, str(error))
+        elif not isinstance(error, FileNotFoundError | NotADirectoryError) and error.errno != errno.ELOOP:
             yield Found(folder, None, f"cannot be listed: {error.strerror}.")
         elif not folder.is_relative_to(self._root):  # A link led out of the root, perhaps to a drive.
             yield Found(folder, None, MISSING)
 
-    def _wants(self, entry: os.DirEntry[str], place: str, rules: Rules) -> bool:
+    def _wants(self, entry: Entry, place: str, rules: Rules) -> bool:
         options, is_folder = self._options, place.endswith("/")
         if entry.name in NEVER or (entry.is_symlink() and not options.follow_links):
             return False
@@ -120,7 +132,7 @@ class Walker:
 
     def _ignore_files(self, folder: Path, names: Collection[str]) -> list[list[str]]:
         files = [folder / name for name in IGNORE_FILES if name in names and self._options.ignore]
-        return [_lines(file) for file in files if os.path.isfile(file)]  # noqa: PTH113
+        return [_lines(file) for file in files if os.path.isfile(file) or member_at(file)]  # noqa: PTH113
 
     def _rules_above(self) -> Rules:
         """Every .ragignore above the root, and each .gitignore of its repository unless that ignores the root."""
@@ -138,12 +150,36 @@ def slashed(folder: Path) -> str:
     return folder.as_posix().rstrip("/") + "/"
 
 
+def _is_archive(path: Path) -> bool:
+    """Unless a plug-in reads such files itself."""
+    return is_archive(path.name) and not format_of(path.name).suffixes and archive_of(path) == path
+
+
+def _listed(folder: Path) -> tuple[Mapping[str, Entry], os.stat_result | None]:
+    """Its entries, and the state of the archive that it is or lies in."""
+    if not (archive := archive_of(folder)):
+        with os.scandir(folder) as scan:
+            return {entry.name: entry for entry in scan}, None
+    if is_placeholder(stat := archive.stat()):
+        raise UnreadableError(_IN_CLOUD)
+    if (found := find(folder)) and found.problem:
+        raise UnreadableError(found.problem)
+    return found.inside if found else {}, stat
+
+
 def _leads_to_folder(link: Path) -> bool:
     """A link that leads nowhere may have led to one."""
     return os.path.isdir(link) or not os.path.exists(link)  # noqa: PTH110, PTH112
 
 
 def _lines(file: Path) -> list[str]:
+    if member := member_at(file):
+        try:
+            return [] if member.is_dir() else decode(member.head(_IGNORE_BYTES)).split("\n")
+        except LockedError:
+            return []  # So are the files beside it, and each is reported.
+        except UnreadableError as error:
+            raise UnreadableError(f"has an ignore file that {error}") from None
     try:
         return decode(file.read_bytes()).split("\n")
     except UnreadableError as error:  # Going on would index what the user meant to keep out.
@@ -152,8 +188,9 @@ def _lines(file: Path) -> list[str]:
         raise RagError(f"The ignore file {file} cannot be read: {error.strerror}.") from None
 
 
-def _is_hidden(entry: os.DirEntry[str]) -> bool:
-    flags = getattr(entry.stat(follow_symlinks=False), "st_file_attributes", 0) if os.name == "nt" else 0
+def _is_hidden(entry: Entry) -> bool:
+    stat = entry.stat(follow_symlinks=False) if os.name == "nt" and not isinstance(entry, Member) else None
+    flags = getattr(stat, "st_file_attributes", 0)
     return entry.name.startswith((".", "~$")) or bool(flags & _WINDOWS_HIDDEN)  # ~$ marks Office's lock files.
 
 
@@ -169,7 +206,7 @@ def _file(path: Path, *, named: bool = False) -> Iterator[Found]:
         if named:
             yield Found(path, None, "is a pipe or a device, not a file.")
     elif is_placeholder(stat):
-        yield Found(path, None, "is only in the cloud. Download it to index it.")
+        yield Found(path, None, _IN_CLOUD)
     else:
         yield Found(path, stat)
 

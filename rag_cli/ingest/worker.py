@@ -20,6 +20,7 @@ from rag_cli.errors import UnreadableError
 from rag_cli.formats.source import SecretError, Source
 from rag_cli.ingest.chunk import Sizer, chunk_blocks, title_of
 from rag_cli.ingest.jobs import Job, Outcome
+from rag_cli.store.archives import LockedError, member_at
 from rag_cli.store.rows import NewChunk, dump_chunk, dump_properties, signature
 from rag_cli.text.language import language_of
 from rag_cli.text.visible import clean
@@ -28,18 +29,23 @@ from rag_cli.text.visible import clean
 def work(job: Job, beat: Callable[[], None]) -> Outcome:
     stamp = ""
     try:
-        with job.path.open("rb", buffering=0) as file:  # A buffer would be joined to the rest in a second copy.
-            stat = os.fstat(file.fileno())  # Before the read, so an edit during it is seen next time.
-            # Where the clock ticks in whole seconds, a fresh file could change again unseen.
-            racy = stat.st_mtime_ns % 10**9 == 0 and abs(time.time() - stat.st_mtime) < 3
-            stamp = signature(stat) + ("?" if racy else "")
-            formats.screen(job.path.name, file.read(formats.HEAD_BYTES), stat.st_size)
-            file.seek(0)
-            data = file.read()
+        if member := member_at(job.path):
+            stamp = member.signature
+            formats.screen(member.name, member.head(formats.HEAD_BYTES), member.size)
+            data = member.read()
+        else:
+            with job.path.open("rb", buffering=0) as file:  # A buffer would cost a second copy.
+                stat = os.fstat(file.fileno())  # Before the read, so an edit during it is seen next time.
+                # Where the clock ticks in whole seconds, a fresh file could change again unseen.
+                racy = stat.st_mtime_ns % 10**9 == 0 and abs(time.time() - stat.st_mtime) < 3
+                stamp = signature(stat) + ("?" if racy else "")
+                formats.screen(job.path.name, file.read(formats.HEAD_BYTES), stat.st_size)
+                file.seek(0)
+                data = file.read()
         digest = hashlib.sha256(data).hexdigest()
         return Outcome(stamp, digest, same=True) if digest == job.digest else _read(job, data, stamp, digest, beat)
     except UnreadableError as error:
-        return _with_problem(Outcome(stamp, forget=isinstance(error, SecretError)), error)
+        return _with_problem(Outcome(stamp, forget=isinstance(error, SecretError | LockedError)), error)
     except (OSError, MemoryError) as error:
         cause = getattr(error, "strerror", None) or type(error).__name__
         return Outcome(stamp, problem=f"cannot be read: {cause}.", passing=True)

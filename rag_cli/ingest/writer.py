@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from rag_cli.errors import RagError
-from rag_cli.ingest.drives import MISSING
+from rag_cli.ingest.drives import MISSING, folder_of
 from rag_cli.ingest.losses import Confirm, losses, require_consent, spare
 from rag_cli.ingest.moves import survey_following
 from rag_cli.ingest.roots import Roots, kept_out, resolve_all, with_added, with_removed
@@ -96,7 +96,7 @@ class Writer:
         """The added folders, and the drives that may come back."""
         with self._store.snapshot() as catalog:
             # A lone file is watched through its folder, as editors save by replacing it.
-            folders = {root.path if root.device else root.path.parent for root in catalog.roots() if root.options}
+            folders = {folder_of(root) for root in catalog.roots() if root.options}
             return folders | {skip.path for skip in catalog.skips() if skip.reason == MISSING}
 
     def remove(self, paths: Paths, *, wait: bool) -> Report:

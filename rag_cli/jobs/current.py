@@ -17,6 +17,7 @@ from rag_cli.records import Answer, Cell, Citation, Claim, Evidence, Passage, Re
 from rag_cli.search.evidence import units_of
 from rag_cli.search.scope import allowed_documents, paths_within
 from rag_cli.settings import Filters
+from rag_cli.store.archives import exists
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Skip
 from rag_cli.tables.grids import is_spreadsheet
@@ -134,7 +135,9 @@ class Current:
         skip = next((skip for skip in self._backlog.skipped if skip.path == path), None)
         if skip:
             return f"{path.name} has changed, and now {skip.reason}"
-        return f"{path.name} has {'changed' if path.exists() else 'gone'} since it was read."
+        if above := next((skip for skip in self._backlog.skipped if skip.path in path.parents), None):
+            return f"{path.name} is in {above.path.name}, which {above.reason}"
+        return f"{path.name} has {'changed' if exists(path) else 'gone'} since it was read."
 
     def _skips(self, question: str, filters: Filters, cited: Sequence[Citation] | None = None) -> list[str]:
         """A word of a file's name or folders is enough to doubt a "no". Beside what is `cited`, all must be asked."""

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from rag_cli.blocks import Block, Chunk, Properties, Table
 from rag_cli.settings import AddOptions
+from rag_cli.store.archives import member_at
 
 _DEFAULTS = {field.name: field.default for field in fields(Block)}
 
@@ -55,6 +56,8 @@ class Document(NamedTuple):
 
     def is_stale(self) -> bool:
         """Whether the file has changed or gone. A file that was only touched has not."""
+        if member := member_at(self.path):
+            return member.signature.split(":")[::2] != self.signature.split(":")[::2]  # Its size and checksum.
         try:
             if signature(stat := self.path.stat()) == self.signature:
                 return False

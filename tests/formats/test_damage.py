@@ -1,11 +1,13 @@
 """Every reader, on files that are cut short or altered: it reads what is left, or says why not."""
 
+import gzip
 import io
 import os
 import random
 import re
 import zipfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,8 @@ from rag_cli import formats
 from rag_cli.errors import UnreadableError
 from rag_cli.formats.registry import BUILT_IN
 from rag_cli.ingest.chunk import Sizer, chunk_blocks
+from rag_cli.ingest.walk import Walker
+from rag_cli.settings import AddOptions
 from tests.formats import pdf_samples, samples, test_cards, test_code, test_css, test_latex, test_looks, test_speech
 from tests.formats.building import zipped
 
@@ -140,3 +144,20 @@ def test_damage_is_read_past_or_named(name: str, monkeypatch: pytest.MonkeyPatch
             reason = str(reading.gap or "is read.")
             assert all(chunk.blocks for chunk, _ in chunk_blocks(reading.blocks, reading.title, SIZER))
         assert re.match(r"(is|has|holds|needs) .*\.$", reason, re.DOTALL), (n, reason)
+
+
+@pytest.mark.parametrize("suffix", ["zip", "gz"])
+def test_damage_to_an_archive_is_read_past_or_named(suffix: str) -> None:
+    packed = gzip.compress(b"The gate code is 4417.\n" * 9, mtime=0)
+    parts = {"a/é.md": "# A", ".gitignore": "*.log", "b.txt.gz": packed, "c.zip": zipped({"d.txt": "Dig."})}
+    data, chance, reasons = packed if suffix == "gz" else zipped(parts), random.Random(suffix), []
+    for n, copy in enumerate([*damaged_copies(data, chance), *(altered(data, chance) for _ in range(3 * ROUNDS))]):
+        (path := Path(f"{n}.{suffix}").absolute()).write_bytes(copy)
+        for found in Walker(path, AddOptions(), (), ()).walk():
+            assert found.path.is_relative_to(path)
+            try:
+                reasons.append(found.problem or f"holds {len(found.member.read())} bytes.")
+            except UnreadableError as error:
+                reasons.append(str(error))
+    assert any("damaged" in reason for reason in reasons)
+    assert [reason for reason in reasons if not re.match(r"(is|has|holds|needs|unpacks) .*\.$", reason)] == []
