@@ -1,5 +1,6 @@
 import io
 import shutil
+import struct
 from datetime import date, time
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from rag_cli.formats.office import sheets
 from rag_cli.formats.office.cell_text import cell_text
 from rag_cli.formats.source import Source
 from tests.formats.building import converted, reading_of, records, saved
-from tests.formats.samples import open_document
+from tests.formats.samples import compound_file, open_document
 
 
 def book_of(*rows: list) -> Workbook:
@@ -72,11 +73,72 @@ def test_merged_labels_reach_every_cell_under_them() -> None:
     assert records(read(book))[-1] == {"Area": "East", "2018 Sales": "6", "2018 Cost": "4"}
 
 
-def test_far_apart_cells_are_refused_before_they_are_laid_out() -> None:
-    book = book_of(["near"])
-    book.active["XFD9000"] = "far"
-    with pytest.raises(UnreadableError, match="spans over"):
-        read(book)
+def old_book(texts: dict[tuple[int, int], str], address: str = "") -> bytes:
+    """An XLS file of one sheet, whose A1 may be a link."""
+
+    def record(kind: int, body: bytes = b"") -> bytes:
+        return struct.pack("<HH", kind, len(body)) + body
+
+    def begin(kind: int) -> bytes:
+        return record(0x809, struct.pack("<HH12x", 0x600, kind))
+
+    head = begin(5) + record(0x31, bytes(14) + b"\1\0A") + record(0xE0, bytes(20)) * 16
+    head += record(0x85, struct.pack("<IH", len(head) + 17, 0) + b"\1\0S") + record(0xA)
+    cells = [record(0x204, struct.pack("<4HB", *at, 0, len(text), 0) + text.encode()) for at, text in texts.items()]
+    url = f"{address}\0".encode("utf-16-le")
+    link = bytes.fromhex("d0c9ea79f9bace118c8200aa004ba90b 02000000 03000000 e0c9ea79f9bace118c8200aa004ba90b")
+    cells += [record(0x1B8, bytes(8) + link + struct.pack("<I", len(url)) + url)] if address else []
+    return compound_file({"Workbook": head + begin(0x10) + b"".join(cells) + record(0xA)})
+
+
+@pytest.mark.parametrize(("stray", "row"), [("R1048576", 1048576), ("XFD1048576", 1048576), ("XFD9", 9)])
+def test_a_stray_cell_costs_nothing_and_rows_keep_their_numbers(stray: str, row: int) -> None:
+    book = book_of([], [None, "Item", "Cost"], [None, "Kettle", 24.4], [None, None, 3])
+    book.active["C3"].number_format, book.active[stray] = '"£"0', "x"
+    book.active.merge_cells("B3:B4")
+    assert [(block.row, block.text, block.exact) for block in read(book)[1:]] == [
+        (2, "Item | Cost", ()),
+        (3, "Kettle | £24", ("", "£ 24.4")),
+        (4, "Kettle | 3", ()),
+        (row, "x", ()),
+    ]
+
+
+def test_a_stray_cell_in_other_formats_is_read_or_named() -> None:
+    def ods(column: int) -> str:
+        cell = '<table:table-cell office:value-type="string"><text:p>x</text:p></table:table-cell>'
+        return f"""<table:table-row>{cell}</table:table-row><table:table-row table:number-rows-repeated="99998">
+            <table:table-cell/></table:table-row><table:table-row><table:table-cell
+            table:number-columns-repeated="{column}"/>{cell}</table:table-row>"""
+
+    assert [block.row for block in read_ods(ods(1))[1:]] == [1, 100_000]
+    assert [block.row for block in reading_of("a.xls", old_book({(0, 0): "a", (65535, 2): "x"})).blocks] == [
+        None,
+        1,
+        65536,
+    ]
+    with pytest.raises(UnreadableError, match=r"out to ZZ100000\. Delete"):
+        read_ods(ods(701))
+    with pytest.raises(UnreadableError, match=r"out to A65536 and IV1\. Delete"):
+        reading_of("a.xls", old_book({(0, 255): "a", (65535, 0): "x"}))
+
+
+def test_a_link_keeps_its_address() -> None:
+    buffer = io.BytesIO()
+    with Writer(buffer) as book:
+        sheet = book.add_worksheet()
+        sheet.write_url("A1", "https://example.org/claim?a=1&b=2#top", string="Claim form")
+        sheet.write_url("A2", "internal:Sheet1!A1", string="Back")
+        sheet.write_url("A3", "https://example.org/pump", string="12.5 kg")
+        sheet.write_formula("A4", '=HYPERLINK("https://example.org/map","Map")', None, "Map")
+    assert [block.text for block in reading_of("a.xlsx", buffer.getvalue()).blocks[1:]] == [
+        "Claim form (https://example.org/claim?a=1&b=2#top)",
+        "Back",
+        "12.5 kg",
+        "Map (https://example.org/map)",
+    ]
+    old = old_book({(0, 0): "Claim form"}, "https://example.org/claim")
+    assert reading_of("a.xls", old).blocks[-1].text == "Claim form (https://example.org/claim)"
 
 
 def test_open_document_sheets() -> None:

@@ -1,14 +1,18 @@
 """The layout of an XLSX file's sheets. Cells are scanned for, since a large sheet's tree would be slow to build."""
 
 import html
+import io
 import re
+import zipfile
+from bisect import bisect_left
 from functools import lru_cache, reduce
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from rag_cli.formats.archive import Archive, integer, parse_xml
 from rag_cli.formats.office.cell_text import BUILT_IN_FORMATS
-from rag_cli.formats.office.sheet_layout import Layout, Place, check_cells
+from rag_cli.formats.office.sheet_layout import MAX_CELLS, Extent, Layout, Place, cell_name, without_gaps
+from rag_cli.formats.office.targets import Targets
 from rag_cli.formats.office.word_styles import SHIFTS, is_on, setting
 from rag_cli.formats.source import check_size
 from rag_cli.text.marks import settled, shifted
@@ -21,6 +25,11 @@ _CELL = re.compile(
 _PLACE = re.compile(rb"""\sr=["']([A-Z]{1,4})(\d{1,10})""")
 _STYLE = re.compile(rb"""\ss=["'](\d{1,9})""")
 _TYPE = re.compile(rb"""\st=["'](\w+)""")
+_LINK = re.compile(rb"<(?:\w+:)?hyperlink\s([^<>]*+)>")
+_ATTRIBUTE = re.compile(r"""(?<![\w:])(?:\w++:)?(\w++)=(?:"([^"]*+)"|'([^']*+)')""")
+_CORNER = re.compile(rb"([A-Z]{1,4})(\d{1,10})")
+_LINK_FORMULA = re.compile(r'=HYPERLINK\(\s*"([^"]+)"\s*[,)]', re.IGNORECASE)
+_SMALL_SHEET = 100_000
 _LOOKS = re.compile(rb"<(?:\w+:)?(?:strike|vertAlign)\b")
 
 
@@ -29,25 +38,37 @@ class _Style(NamedTuple):
     struck: bool = False
 
 
-def excel_layouts(archive: Archive) -> dict[str, Layout]:
-    """Each sheet's layout by its name."""
+def excel_layouts(archive: Archive) -> tuple[dict[str, Layout], dict[str, bytes]]:
+    """Each sheet's layout by its name, and the parts of those that the library must be given closed up."""
     check_size(sum(part.file_size for name, part in archive.parts.items() if name.endswith((".xml", ".bin"))))
     main = archive.main_part()
     if not main.endswith(".xml"):
-        return {}
+        return {}, {}
     links, root = archive.links(main), archive.xml(main)
     book = _Book(archive, main, stale=root.find("calcPr[@fullCalcOnLoad='1']") is not None)
-    return {
+    layouts = {
         sheet.get("name", ""): book.layout(links[link][1])
         for sheet in root.iterfind("sheets/sheet")
         if (link := sheet.get("r:id", "")) in links
     }
+    return layouts, book.closed_up
+
+
+def with_parts(data: bytes, parts: dict[str, bytes]) -> bytes:
+    """The workbook's XML, with some parts replaced."""
+    archive, buffer = Archive(data), io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as copy:
+        for name, part in archive.parts.items():
+            if name.endswith((".xml", ".rels")):
+                copy.writestr(part.filename, parts.get(name) or archive.read(name))
+    return buffer.getvalue()
 
 
 class _Book:
     def __init__(self, archive: Archive, main: str, *, stale: bool) -> None:
         """`stale` says that the program that wrote the file asks for its formulas to be calculated."""
         self._archive, self._stale = archive, stale
+        self.closed_up: dict[str, bytes] = {}
         self._styles = [style for part in archive.linked(main, "styles") for style in _styles(archive.xml(part))]
         has_struck = any(style.struck for style in self._styles)
         self._strings: list[Element] = []
@@ -56,16 +77,20 @@ class _Book:
                 self._strings += parse_xml(data, f"its part {part}")
 
     def layout(self, name: str) -> Layout:
-        layout = Layout(comments=self._comments(name))
-        height = width = 0
-        data = self._archive.read(name)
+        data, extent, rows, columns = self._archive.read(name), Extent(), set[int](), set[int]()
+        layout = Layout(comments=self._comments(name), links=self._links(name, data))
         zeros: dict[Place, str] = {}
-        is_calculated = not self._stale
+        is_calculated, all_placed = not self._stale, True
         for cell in _CELL.finditer(data):
             if not (found := _PLACE.search(cell[1])):
+                all_placed = False
                 continue
             place = row, column = int(found[2]) - 1, _column(found[1])
-            height, width = max(height, row + 1), max(width, column + 1)
+            extent.add(place)
+            rows.add(row)
+            columns.add(column)
+            if cell["f"] and (link := _LINK_FORMULA.match(_formula(cell))):
+                layout.links.append((place, place, link[1]))
             style, value = self._style(cell[1]), (cell["value"] or b"").strip()
             if style.code:
                 layout.formats[row][column] = style.code
@@ -75,14 +100,17 @@ class _Book:
                 zeros[place] = _formula(cell)
             elif cell["f"]:
                 is_calculated = True
-        check_cells(height * width)
+        kept = without_gaps(rows), without_gaps(columns)
+        if all_placed and len(kept[0]) * len(kept[1]) <= min(MAX_CELLS, extent.size - _SMALL_SHEET):
+            layout.closed_up, self.closed_up[name.lower()] = kept, _closed_up(data, *kept)
+        else:
+            extent.check()
         if not is_calculated:  # Some libraries write 0 as the value of every formula.
             layout.shown |= zeros
             layout.uncalculated += len(zeros)
-        if _LOOKS.search(data):
-            for own in parse_xml(data, f"its part {name}").iter("c"):
-                if (string := own.find("is[r]")) is not None and (at := _PLACE.search(f" r='{own.get('r')}".encode())):
-                    layout.shown[int(at[2]) - 1, _column(at[1])] = _rich_text(string, struck=False)
+        for own in parse_xml(data, f"its part {name}").iter("c") if _LOOKS.search(data) else ():
+            if (string := own.find("is[r]")) is not None and (at := _CORNER.match(own.get("r", "").encode())):
+                layout.shown[int(at[2]) - 1, _column(at[1])] = _rich_text(string, struck=False)
         return layout
 
     def _style(self, attributes: bytes) -> _Style:
@@ -102,6 +130,19 @@ class _Book:
             return _formula(cell)
         return value.decode("latin-1") if kind == b"e" else None
 
+    def _links(self, name: str, data: bytes) -> list[tuple[Place, Place, str]]:
+        if b"hyperlink" not in data:
+            return []
+        targets, links = Targets(self._archive, name, None), []
+        for tag in _LINK.findall(data):
+            own = {key: html.unescape(a or b) for key, a, b in _ATTRIBUTE.findall(tag.decode(errors="replace"))}
+            link = Element("hyperlink", {"r:id": own.get("id", ""), "anchor": own.get("location", "")})
+            corners = [
+                (int(row) - 1, _column(letters)) for letters, row in _CORNER.findall(own.get("ref", "").encode())
+            ]
+            links += [(corners[0], corners[-1], targets.address(link))] if corners else []
+        return links
+
     def _comments(self, name: str) -> list[tuple[int, str]]:
         archive = self._archive
         threads = [
@@ -120,6 +161,16 @@ class _Book:
             ((integer(re.sub(r"\D", "", place)), f"{place}: {text.strip()}") for place, text in threads + notes),
             key=lambda comment: comment[0],
         )
+
+
+def _closed_up(data: bytes, rows: list[int], columns: list[int]) -> bytes:
+    """The sheet with each cell moved to its place among those rows and columns."""
+
+    def moved(at: re.Match[bytes]) -> bytes:
+        name = cell_name(bisect_left(rows, int(at[2]) - 1), bisect_left(columns, _column(at[1])))
+        return at[0][: len(' r="')] + name.encode()
+
+    return _CELL.sub(lambda cell: _PLACE.sub(moved, cell[0], count=1), data)
 
 
 def _styles(styles: Element) -> list[_Style]:

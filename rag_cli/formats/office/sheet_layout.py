@@ -6,6 +6,7 @@ This module reads ODS and XLS, and `excel_layout` reads XLSX.
 
 import io
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise, product
 from typing import Any
@@ -19,6 +20,7 @@ from rag_cli.text.marks import Shift, settled, shifted
 
 MAX_CELLS = 16_000_000
 """The most places, empty or not, from a sheet's first cell to its last."""
+_LONG_GAP = 50
 
 Place = tuple[int, int]
 """A row and a column, counted from 0."""
@@ -32,15 +34,45 @@ class Layout:
     shown: dict[Place, str] = field(default_factory=dict)
     """What cells show in place of their values: nothing if struck, an error, text with a power in it."""
     merged: list[tuple[Place, Place]] = field(default_factory=list)
+    links: list[tuple[Place, Place, str]] = field(default_factory=list)
+    """The corners of each link, and its address."""
+    closed_up: tuple[list[int], list[int]] | None = None
+    """Where the library is given the sheet without its long gaps, the true number of each row and column."""
     comments: list[tuple[int, str]] = field(default_factory=list)
     """The row's number as shown, and the comment under its cell's name."""
     uncalculated: int = 0
     """How many formulas have no value, and are shown as they are written."""
 
 
-def check_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise UnreadableError(f"has a sheet that spans over {MAX_CELLS:,} cells. Split it to index it.")
+class Extent:
+    """Refuses a sheet that is too large to lay out, and names the cells that make it so."""
+
+    def __init__(self) -> None:
+        self._lowest = self._rightmost = (0, 0)
+
+    def add(self, place: Place) -> None:
+        if place[0] > self._lowest[0]:
+            self._lowest = place
+        if place[1] > self._rightmost[1]:
+            self._rightmost = place
+
+    @property
+    def size(self) -> int:
+        return (self._lowest[0] + 1) * (self._rightmost[1] + 1)
+
+    def check(self) -> None:
+        if self.size > MAX_CELLS:
+            names = " and ".join(dict.fromkeys(cell_name(*place) for place in (self._lowest, self._rightmost)))
+            reason = f"has a sheet that spans over {MAX_CELLS:,} cells, out to {names}."
+            raise UnreadableError(f"{reason} Delete any stray cell, or split the sheet, to index it.")
+
+
+def without_gaps(used: Iterable[int]) -> list[int]:
+    """The rows or columns from the first to the last that is used, with only one left of each long empty run."""
+    kept: list[int] = []
+    for before, number in pairwise([-1, *sorted(set(used))]):
+        kept += range(before + 1, number + 1) if number - before <= _LONG_GAP else (before + 1, number)
+    return kept
 
 
 def ods_layouts(archive: Archive) -> dict[str, Layout]:
@@ -50,17 +82,17 @@ def ods_layouts(archive: Archive) -> dict[str, Layout]:
 
 
 def _ods(sheet: Element, story: Story) -> Layout:
-    layout = Layout()
-    top = width = size = 0
+    layout, extent = Layout(), Extent()
+    top = size = 0
     for row in sheet.iter("table-row"):
         rows = range(top, top + integer(row.get("number-rows-repeated"), 1))
         left = 0
         for cell in row:
             columns = range(left, left + integer(cell.get("number-columns-repeated"), 1))
             if len(cell) or "value-type" in cell.attrib or "formula" in cell.attrib:
-                width = max(width, columns.stop)
+                extent.add((rows.stop - 1, columns.stop - 1))
                 size += len(rows) * len(columns) * (sum(map(len, cell.itertext())) + 8)
-                check_cells(rows.stop * width)
+                extent.check()
                 check_size(size)
                 _ods_cell(cell, rows, columns, story, layout)
             left = columns.stop
@@ -85,7 +117,7 @@ def _ods_cell(cell: Element, rows: range, columns: range, story: Story, layout: 
         layout.merged.append(((rows.start, columns.start), (rows.start + height - 1, columns.start + width - 1)))
     for note in cell.findall("annotation"):
         said = " ".join(map(story.text, note.findall("p")))
-        layout.comments.append((rows.start + 1, f"{_name(rows.start, columns.start)}: {said}"))
+        layout.comments.append((rows.start + 1, f"{cell_name(rows.start, columns.start)}: {said}"))
 
 
 def xls_layouts(data: bytes) -> dict[str, Layout]:
@@ -95,6 +127,8 @@ def xls_layouts(data: bytes) -> dict[str, Layout]:
     try:
         book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
         return {sheet.name: _xls(sheet, book) for sheet in book.sheets()}
+    except UnreadableError:
+        raise
     except Exception as error:  # noqa: BLE001 - it meets damage with errors of every type
         if str(error) == "Workbook is encrypted":  # The main library takes that for damage.
             raise SecretError(LOCKED) from None
@@ -102,11 +136,14 @@ def xls_layouts(data: bytes) -> dict[str, Layout]:
 
 
 def _xls(sheet: Any, book: Any) -> Layout:
-    from xlrd import XL_CELL_ERROR, XL_CELL_NUMBER, error_text_from_code
+    from xlrd import XL_CELL_BLANK, XL_CELL_EMPTY, XL_CELL_ERROR, XL_CELL_NUMBER, error_text_from_code
 
-    layout = Layout()
+    layout, extent = Layout(), Extent()
     for row, cells in enumerate(sheet.get_rows()):
         for column, cell in enumerate(cells):
+            if cell.ctype in (XL_CELL_EMPTY, XL_CELL_BLANK):
+                continue
+            extent.add((row, column))
             style = book.xf_list[cell.xf_index]
             if runs := sheet.rich_text_runlist_map.get((row, column)):
                 edges = pairwise([(0, style.font_index), *runs, (len(cell.value), 0)])
@@ -121,13 +158,19 @@ def _xls(sheet: Any, book: Any) -> Layout:
                 layout.shown[row, column] = error_text_from_code[cell.value]
             elif cell.ctype == XL_CELL_NUMBER and style.format_key:
                 layout.formats[row][column] = book.format_map[style.format_key].format_str or ""
+    extent.check()
+    for link in sheet.hyperlink_list:
+        if isinstance(address := link.url_or_path, str) and link.type != "workbook":
+            address += f"#{link.textmark}" if link.textmark else ""
+            layout.links.append(((link.frowx, link.fcolx), (link.lrowx, link.lcolx), address))
     layout.comments = [
-        (row + 1, f"{_name(row, n)}: {note.text}") for (row, n), note in sorted(sheet.cell_note_map.items())
+        (row + 1, f"{cell_name(row, n)}: {note.text}") for (row, n), note in sorted(sheet.cell_note_map.items())
     ]
     return layout
 
 
-def _name(row: int, column: int) -> str:
-    from xlrd import cellname
-
-    return str(cellname(row, column))
+def cell_name(row: int, column: int) -> str:
+    letters = ""
+    while column >= 0:
+        letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
+    return f"{letters}{row + 1}"

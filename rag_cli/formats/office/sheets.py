@@ -2,6 +2,8 @@
 
 import io
 import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from dataclasses import replace
 from itertools import product
 from xml.etree.ElementTree import Element
@@ -20,14 +22,16 @@ from rag_cli.errors import UnreadableError
 from rag_cli.formats import html, unknown
 from rag_cli.formats.archive import Archive, damaged, integer, is_locked_office, parse_xml
 from rag_cli.formats.office.cell_text import cell_text, exact_text
-from rag_cli.formats.office.excel_layout import excel_layouts
+from rag_cli.formats.office.excel_layout import excel_layouts, with_parts
 from rag_cli.formats.office.metadata import described
-from rag_cli.formats.office.sheet_layout import Layout, Place, check_cells, ods_layouts, xls_layouts
+from rag_cli.formats.office.sheet_layout import Extent, Layout, Place, ods_layouts, without_gaps, xls_layouts
 from rag_cli.formats.source import HEAD_BYTES, LOCKED, Reading, SecretError, Source, is_binary
 from rag_cli.formats.tables import delimited
 from rag_cli.formats.tables.blocks import is_figure, is_year, row_text
 from rag_cli.formats.tables.grid import CELL_BYTES, Cell, Grids
 from rag_cli.formats.tables.regions import region_blocks
+from rag_cli.text.links import with_address
+from rag_cli.text.numbers import read_number
 
 
 def read(source: Source) -> Reading:
@@ -38,7 +42,8 @@ def read(source: Source) -> Reading:
     if not source.data.startswith(b"PK\3\4") and not is_binary(source.data[:HEAD_BYTES]):
         return _export(source)
     archive = Archive(source.data)
-    layouts = ods_layouts(archive) if "content.xml" in archive else excel_layouts(archive)
+    layouts, parts = (ods_layouts(archive), {}) if "content.xml" in archive else excel_layouts(archive)
+    source = replace(source, data=with_parts(source.data, parts)) if parts else source
     return described(_workbook(source, layouts), archive)
 
 
@@ -98,8 +103,22 @@ def _workbook(source: Source, layouts: dict[str, Layout]) -> Reading:
 
 
 def _rows(sheet: CalamineSheet, layout: Layout, budget: Grids) -> list[Block]:
-    grid, exact = _grid(sheet, layout, budget)
-    spans = _unmerge(grid, sheet.merged_cell_ranges or layout.merged, budget)
+    shown, stored = _cells(sheet, layout, budget)
+    numbers, columns = without_gaps(shown), without_gaps(column for row in shown.values() for column in row)
+    budget.spend(len(numbers) * len(columns))
+    grid = [[row.get(column, "") for column in columns] for row in (shown.pop(number, {}) for number in numbers)]
+    exact = {(bisect_left(numbers, row), bisect_left(columns, column)): text for (row, column), text in stored.items()}
+
+    def within(first: Place, last: Place) -> tuple[range, range]:
+        down = range(bisect_left(numbers, first[0]), bisect_right(numbers, last[0]))
+        return down, range(bisect_left(columns, first[1]), bisect_right(columns, last[1]))
+
+    for first, last, address in layout.links:
+        for row, column in product(*within(first, last)):
+            budget.spend(len(address) + CELL_BYTES)
+            if not read_number(grid[row][column]):  # "12.5 kg" stays a figure.
+                grid[row][column] = with_address(grid[row][column], address)
+    spans = _unmerge(grid, [within(*corners) for corners in sheet.merged_cell_ranges or layout.merged], budget)
     exact |= {
         (row, column): "-" for (row, column), right in spans.items() if not right and _is_amount(grid[row][column])
     }
@@ -110,47 +129,49 @@ def _rows(sheet: CalamineSheet, layout: Layout, budget: Grids) -> list[Block]:
         if any(span is None for _, span in filled) if filled else rows and rows[-1].text:
             text = row_text(cell for cell, span in filled if not span)
             own = tuple(exact.get((n, column), "") for column in range(len(cells))) if exact else ()
-            rows.append(Block(text, row=n + 1, cells=tuple(cells), exact=own if any(own) else ()))
+            rows.append(Block(text, row=numbers[n] + 1, cells=tuple(cells), exact=own if any(own) else ()))
     return rows
 
 
-def _grid(sheet: CalamineSheet, layout: Layout, budget: Grids) -> tuple[list[list[str]], dict[Place, str]]:
-    """What every place shows from A1 on, and the values that differ from that."""
-    corners = [*layout.shown, sheet.end or (0, 0)]
-    height, width = (max(corner[side] for corner in corners) + 1 for side in (0, 1))
-    check_cells(height * width)
-    grid = [[""] * width for _ in range(height)]
-    (top, left), stored = sheet.start or (0, 0), sheet.to_python()
-    for row, values in enumerate(stored, top):
-        codes = layout.formats.get(row, {})
-        cells = ["" if value == "" else cell_text(value, codes.get(n, "")) for n, value in enumerate(values, left)]
-        budget.spend(sum(map(len, cells)))
-        grid[row][left : left + len(cells)] = cells
+def _cells(sheet: CalamineSheet, layout: Layout, budget: Grids) -> tuple[dict[int, dict[int, str]], dict[Place, str]]:
+    """What the filled cells show, by row and column, and the values that differ from that."""
+    shown, exact, extent = defaultdict[int, dict[int, str]](dict), {}, Extent()
+    (_, left), (bottom, right) = sheet.start or (0, 0), sheet.end or (0, 0)
+    extent.add((bottom, right))
+    extent.check()
+    rows, columns = layout.closed_up or (range(bottom + 1), range(right + 1))
     for (row, column), text in layout.shown.items():
-        grid[row][column] = cell_text(text)
-    return grid, {
-        (row, column): text
-        for row, values in enumerate(stored, top)
-        for column, value in enumerate(values, left)
-        if value != "" and (text := exact_text(value, grid[row][column]))
-    }
+        shown[row][column] = cell_text(text)
+    # The library gives rows from the top, and columns from the first that is used.
+    for row, values in zip(rows, sheet.iter_rows() if sheet.start else (), strict=False):
+        if values.count("") == len(values):
+            continue
+        own, codes = shown[row], layout.formats.get(row, {})
+        for column, value in zip(columns[left:], values, strict=False):
+            if value != "":
+                if column not in own:
+                    own[column] = cell_text(value, codes.get(column, ""))
+                if text := exact_text(value, own[column]):
+                    exact[row, column] = text
+        budget.spend(sum(map(len, own.values())))
+    return shown, exact
 
 
 def _is_amount(text: str) -> bool:
     return is_figure(text) and not is_year(text)
 
 
-def _unmerge(grid: list[list[str]], ranges: list[tuple[Place, Place]], budget: Grids) -> dict[Place, int]:
+def _unmerge(grid: list[list[str]], ranges: list[tuple[range, range]], budget: Grids) -> dict[Place, int]:
     """Write a merged cell in every row that it covers, and return each copy's distance to the right.
 
     A label is written in every column too. An amount is not, or a row would seem to hold it several times.
     """
     spans = {}
-    for (top, left), (bottom, right) in ranges:
-        if top >= len(grid) or left >= len(grid[0]) or not (text := grid[top][left]):
+    for rows, across in ranges:
+        top, left = rows.start, across.start
+        if not (rows and across and (text := grid[top][left])):
             continue
-        rows = range(top, min(bottom + 1, len(grid)))
-        columns = range(left, left + 1 if _is_amount(text) else min(right + 1, len(grid[0])))
+        columns = across[:1] if _is_amount(text) else across
         budget.spend(len(rows) * len(columns) * (len(text) + CELL_BYTES))
         for row, column in product(rows, columns):
             grid[row][column] = text
