@@ -7,12 +7,13 @@ or stand beside values of mixed kinds. Doubt is settled for a table.
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rag_cli.blocks import Block
 from rag_cli.formats.tables.blocks import is_figure
 from rag_cli.text.dates import dates_in
+from rag_cli.text.visible import BOX, boxes_in_words
 
 TICKED, UNTICKED = "[x]", "[ ]"
 
@@ -34,6 +35,16 @@ def box(ticked: bool) -> str:
 def with_boxes(text: str) -> str:
     """The text with each box written the one way, and a space after it."""
     return _BOX.sub(lambda found: f"{UNTICKED if found[0][0] == '☐' else TICKED} ", text)
+
+
+def with_cells_in_words(blocks: list[Block]) -> list[Block]:
+    """A row's cells go to the models as they are, so their boxes are put in words here. Its text keeps the signs."""
+    return [
+        replace(block, cells=tuple(map(boxes_in_words, block.cells)))
+        if block.cells and BOX.search(block.text)
+        else block
+        for block in blocks
+    ]
 
 
 def dingbats(text: str, font: str | None) -> str:

@@ -33,6 +33,8 @@ _DEFINITION = re.compile(r"^\[[^\[\]\n]++\]: *+<?([^\s<>]++)", re.MULTILINE)
 BOX = re.compile(r"\[[ xX*/-]\]|[☐☑☒]")
 _TICKED = ("[x]", "[X]", "[*]", "☑", "☒")
 _BOXED = re.compile(rf"((?:> ?)*+(?:[-+•◦▪]|\*++|\d{{1,3}}[.)]) )?({BOX.pattern})(?:(?<=[☐☑☒]) ?| )")
+_LONE_BOX = re.compile(r"((?<![^ ])\[[ xX]\](?![^ ])|[☐☑☒])")
+_CODE = re.compile(r"[={}]|^\W*[a-z]")
 
 
 def clean(text: str) -> str:
@@ -44,6 +46,7 @@ def visible(text: str, markup: Markup = "", *, addresses: bool = True) -> str:
     """One line of plain words."""
     if markup == "hidden":
         return ""
+    is_code = markup == "json" or (markup == "markdown" and "]`" in text)
     if markup == "markdown" and _MARKDOWN_SIGNS.search(text):
         # Out of its list, an indented line would be taken for code, and a number for markup.
         marker = LIST_MARKER.match(text)
@@ -52,18 +55,43 @@ def visible(text: str, markup: Markup = "", *, addresses: bool = True) -> str:
         text = lead.replace("\\", "") + _rendered(source, addresses)
     elif markup == "json":
         text = clean(_JSON_ESCAPES.sub(_unescape, text))
-    return _box_in_words(" ".join(COLOUR_CODE.sub("", text).split()))
+    text = " ".join(COLOUR_CODE.sub("", text).split())
+    return _box_in_words(text) if is_code else boxes_in_words(text)
+
+
+def boxes_in_words(text: str) -> str:
+    """Models read past an empty box, and take "[ ] Renew the passport" or "Renewed: [ ]" for done."""
+    if not BOX.search(text):
+        return text
+    return opened if (opened := _box_in_words(text)) != text else _fields_in_words(text)
 
 
 def _box_in_words(text: str) -> str:
-    """Models read past an empty box, and take "[ ] Renew the passport" for done. A box in a list is a task's.
-
-    A line with several boxes offers a choice, and stays as it is.
-    """
-    if not (boxed := _BOXED.match(text)) or BOX.search(text, boxed.end()):
+    """A line's only box, where it opens the line. In a list it is a task's."""
+    if not (boxed := _BOXED.match(text)) or boxed.end() == len(text) or BOX.search(text, boxed.end()):
         return text
     state = "done" if boxed[1] else "ticked"
     return f"{boxed[1] or ''}{state.title() if boxed[2] in _TICKED else f'Not {state}'}: {text[boxed.end() :]}"
+
+
+def _fields_in_words(text: str) -> str:
+    """Boxes that follow their labels, as in "Yes [ ] No [x]", or go before them, as in "Paid: [ ] Yes [x] No".
+
+    Brackets stay in the middle of a sentence, and in a line that looks like code.
+    """
+    pieces = [piece.strip() for piece in _LONE_BOX.split(text)]
+    words, states = pieces[::2], ["ticked" if box in _TICKED else "not ticked" for box in pieces[1::2]]
+    is_led = not any(map(str.isalpha, words[0])) or words[0].endswith((":", "?"))
+    is_key = not is_led and pieces[1::2] in (["[x]"], ["[X]"])  # As in "Press [X]".
+    if not states or is_key or (pieces[1][0] == "[" and _CODE.search(words[0])):
+        return text
+    if not words[-1]:
+        labels = (label if not label or label.endswith((":", "?")) else f"{label}:" for label in words)
+        return "; ".join(f"{label} {state}".lstrip() for label, state in zip(labels, states, strict=False))
+    if not is_led and (words[1][:1].islower() or not words[-1][0].isalnum()):
+        return text
+    choices = (f"{state.capitalize()}: {label}" for state, label in zip(states, words[1:], strict=True))
+    return f"{words[0]} {'; '.join(choices)}".lstrip()
 
 
 def box_of(attributes: Mapping[str, str | None]) -> str:

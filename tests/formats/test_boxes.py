@@ -43,12 +43,24 @@ def test_a_box_outside_a_list_says_whether_it_is_ticked(name: str, text: str) ->
         ("1. [ ] Pay", "1. Not done: Pay"),
         ("> - [ ] Pay", "Not ticked: Pay"),
         ("- [x](a.md) marks it", "- x marks it"),
-        ("[ ] Yes [x] No", "[ ] Yes [x] No"),
+        ("[ ] Yes [x] No", "Not ticked: Yes; Ticked: No"),
+        ("Renewed: [ ]", "Renewed: not ticked"),
+        ("**Renewed?** ☒", "Renewed? ticked"),
+        ("I agree to the terms [ ]", "I agree to the terms: not ticked"),
+        ("Yes [ ] No [x]", "Yes: not ticked; No: ticked"),
+        ("Smoker ☐ Yes ☒ No", "Smoker Not ticked: Yes; Ticked: No"),
+        ("- Paid by: [x] card [ ] cash", "- Paid by: Ticked: card; Not ticked: cash"),
+        ("Take a[x]", "Take a[x]"),
+        ("Press [X]", "Press [X]"),
+        ("x = [ ]", "x = [ ]"),
+        ("X = [ ]", "X = [ ]"),
+        ("tags: [ ]", "tags: [ ]"),
+        ("Default: `[ ]`", "Default: [ ]"),
         ("Write [ ] for none.", "Write [ ] for none."),
         ("```\n- [ ] Pay\n```", "- [ ] Pay"),
     ],
 )
-def test_only_a_lone_box_that_opens_a_line_is_put_in_words(text: str, read: str) -> None:
+def test_boxes_are_put_in_words_and_code_is_not(text: str, read: str) -> None:
     assert seen("a.md", text) == [read]
 
 
@@ -56,6 +68,7 @@ def test_a_box_that_serves_as_a_button_is_none() -> None:
     assert seen("a.html", "<input type=checkbox role=button><label>Languages</label>") == ["Languages"]
 
 
-def test_a_box_in_a_cell_is_kept() -> None:
+def test_a_box_in_a_cell_is_put_in_words() -> None:
     table = "<table><tr><th>Task<th>Paid<tr><td>Rent<td><input type=checkbox></table>"
-    assert records(reading_of("a.html", table).blocks) == [{"Task": "Rent", "Paid": "[ ]"}]
+    for name, text in {"a.html": table, "a.md": "|Task|Paid|\n|-|-|\n|Rent|[ ]|", "a.csv": "Task,Paid\nRent,☐"}.items():
+        assert records(reading_of(name, text).blocks) == [{"Task": "Rent", "Paid": "not ticked"}]
