@@ -7,7 +7,9 @@ import shutil
 import pytest
 
 from rag_cli.documents.references import references_in
+from rag_cli.documents.sentences import spoken
 from rag_cli.documents.wording import wording_of
+from rag_cli.search.evidence import units_of
 from tests.conftest import PROJECT, write
 
 CODE = '''"""Backups."""
@@ -144,6 +146,30 @@ def test_a_sender_in_a_mailbox_is_kept_to(ask):
     box = message("Dana Reyes", "The launch needs a week more.") + message("Omar Haddad", "The launch is on time.")
     answer = ask({"mail.mbox": box}, "What did Omar say about the launch?")
     assert ("on time" in answer.text, "week" in answer.text) == (True, False)
+
+
+CHAT = """[13.03.25, 14:02:33] Dana Reyes: We talked for long. The launch needs a week more of testing.
+[13.03.25, 14:05:10] Omar Haddad: I will tell the printers about that.
+[20.03.25, 09:00:00] Dana Reyes: The launch is on time after all.
+[20.03.25, 09:01:00] Omar Haddad: That is good to hear from you.
+"""
+
+
+def test_a_date_points_to_the_messages_of_that_day_in_a_chat_export(ask):
+    answer = ask({"team.txt": CHAT}, "What was said about the launch on 13 March 2025?")
+    assert ("week" in answer.text, "on time" in answer.text) == (True, False)
+
+
+def test_a_sentence_of_a_chat_export_names_its_speaker_once_and_one_of_mail_does_not(indexed):
+    index = indexed(
+        {"team.txt": CHAT, "mail": "From: Bo <b@example.com>\nDate: 3 Mar 2025 10:00\nMessage-ID: <1>\n\nNo."}
+    )
+    units = [
+        unit for name in ("team.txt", "mail") for p in index.show(f"docs/{name}") for unit in units_of(p, "", set())
+    ]
+    said = list(map(spoken, units))
+    assert said[:2] == [CHAT.partition(" The")[0], "Dana Reyes: The launch needs a week more of testing."]
+    assert (said[-1], units[-1].block.date) == ("No.", "2025-03-03")
 
 
 def test_in_a_chat_it_is_the_document_in_hand(office):

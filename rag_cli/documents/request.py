@@ -21,6 +21,7 @@ from rag_cli.search.matching import rarity
 from rag_cli.search.question import Age, Focus, Question
 from rag_cli.search.scope import is_author
 from rag_cli.search.versions import chosen_by_age
+from rag_cli.store.rows import Document
 from rag_cli.store.store import View
 from rag_cli.text.dates import spelled
 from rag_cli.text.terms import content_terms, fold, terms
@@ -29,7 +30,8 @@ COMPARED = 30
 """How many passages are looked at, to see how much of the question a place has."""
 _NAMING = (("name", "kind", "subject", "section"), ("name", "kind"), ("name",))
 """The roles whose words may name a document. By wording alone, "the leases" may as well be a subject."""
-_MAILBOXES = (".mbox", ".mbx")
+_ONE_MAIL = (".eml", ".msg")
+_OPENING_CHUNKS = 3
 _LEADS_IN = re.compile(r"(?i)(?:\b(in|on|at|of|from|under|during|according to) )?(?:(?:the|my|our) )?(?:file )?$")
 
 
@@ -179,7 +181,7 @@ class _Narrowing:
         documents = self._view.catalog.documents(self._documents)
         dated = {d.id: d.properties.date for d in documents if d.properties.date_source != "file"}
         focus = Focus({id_ for id_, day in dated.items() if falls_in(day, date.value)})
-        if boxes := [document.id for document in documents if document.path.suffix.lower() in _MAILBOXES]:
+        if boxes := [document.id for document in documents if self._has_messages(document)]:
             whole = blocks_where(self._view, set(focus.documents or ()).difference(boxes), "", lambda _: True)
             hint = f'"date":"{date.value.replace("?", ".")}'
             focus = self._of(whole | blocks_where(self._view, boxes, hint, lambda b: falls_in(b.date, date.value)))
@@ -194,6 +196,12 @@ class _Narrowing:
             is_there = not self._is_lookup or self._has_subject(focus, date.span)
             if is_there and not self._is_only_mentioned(span, focus, or_equal=True):
                 self._narrow(focus, label)
+
+    def _has_messages(self, document: Document) -> bool:
+        """Whether it is a mailbox or a chat, in which each message has its own day. Their senders are authors."""
+        if '"authors"' not in document.stated or document.path.suffix.lower() in _ONE_MAIL:
+            return False
+        return any('"date":"' in body for _, body in self._view.catalog.bodies_of(document.id, _OPENING_CHUNKS))
 
     def to_age(self) -> None:
         """ "The latest minutes" are one document. In "the latest limit", the search chooses among versions."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rag_cli.blocks import QUOTED, Block
+from rag_cli.formats.chats import opens_message
 from rag_cli.records import Evidence
 from rag_cli.search.evidence import points_back, units_of
 from rag_cli.search.find import Hit, passages
@@ -102,7 +103,8 @@ def line_of(unit: Evidence, line: str) -> Evidence:
 
 
 def spoken(unit: Evidence) -> str:
-    """A sentence from the middle of a turn, with its speaker's name before it. A sender is in the citation."""
+    """A sentence from the middle of a turn, with its speaker's name before it. A mail's sender is in the citation."""
     speaker = unit.block.speaker
-    is_turn = speaker and speaker in unit.passage.text and not unit.block.date
+    is_mail = unit.block.date and not any(opens_message(block.text) for block in unit.passage.chunk.blocks)
+    is_turn = speaker and speaker in unit.passage.text and not is_mail and not opens_message(unit.text)
     return f"{speaker}: {unit.text}" if is_turn and speaker not in unit.text[: len(speaker) + 20] else unit.text

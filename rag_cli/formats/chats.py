@@ -58,6 +58,11 @@ def messages(blocks: list[Block]) -> list[Block]:
     return found
 
 
+def opens_message(text: str) -> bool:
+    """Whether it begins with a time and a name, as a chat's message does."""
+    return any(form.match(text) for form in _FORMS)
+
+
 def _is_prose(block: Block) -> bool:
     return block.kind in ("text", "item") and not block.part and block.markup in ("", "markdown")
 
