@@ -47,8 +47,8 @@ _TEXT = f"knows more encodings, and {_SECRETS}"
 _LINKS = "keeps links' addresses"
 _STYLES = f"{_LINKS} and check boxes, and leaves out what a style sheet hides"
 _NOTES = "tells open tasks from done ones, and finds a chat's speakers"
-_PICTURES = f"{_LINKS}, and reads text in pictures"
-_VALUES = "keeps each cell's stored value"
+_FORMS = f"{_LINKS}, and reads forms and text in pictures"
+_HIDDEN = "and cites hidden slides as hidden"
 _DOCUMENTS = (
     _format("markdown", "md markdown mdx mdown rmd qmd", 4, f"{_LINKS}, {_NOTES}", is_text=True),
     _format("plain", "txt text log adoc org", 4, _NOTES, is_text=True),
@@ -61,18 +61,23 @@ _DOCUMENTS = (
     _format("subtitles", "srt vtt sbv", 4, "gives words to the right speaker, and loses no cue", is_text=True),
     _format("cards.calendar", "ics ical", 1, "reads a calendar event by event", is_text=True),
     _format("cards.contacts", "vcf vcard", 1, "reads contacts one by one", is_text=True),
-    _format("tables.delimited", "csv tsv", 4, _VALUES, is_text=True),
-    _format("pdf.reader", "pdf", 3, f"{_LINKS}, reads text in pictures, and leaves out line numbers"),
+    _format("tables.delimited", "csv tsv", 4, "tells ticked boxes from empty ones", is_text=True),
+    _format("pdf.reader", "pdf", 3, f"{_LINKS}, reads forms and text in pictures, and leaves out line numbers"),
     _format(
         "image", "png jpg jpeg tif tiff bmp webp", 3, f"no longer fails on the first picture of a run, and {_SECRETS}"
     ),
-    _format("office.word", "docx docm dotx", 4, f"{_LINKS}, and reads form fields and text in pictures"),
-    _format("office.slides", "pptx pptm ppsx", 4, _PICTURES),
-    _format("office.sheets", "xlsx xlsm xlsb xls ods", 4, _VALUES),
-    _format("office.opendocument", "odt odp", 4, _LINKS),
-    _format("office.legacy", "doc dot ppt pps", 4, _PICTURES),
+    _format("office.word", "docx docm dotx", 4, _FORMS),
+    _format("office.slides", "pptx pptm ppsx", 4, f"{_LINKS}, reads text in pictures, {_HIDDEN}"),
+    _format(
+        "office.sheets",
+        "xlsx xlsm xlsb xls ods",
+        4,
+        f"{_LINKS} and stored values, reads past a stray cell, and cites hidden sheets as hidden",
+    ),
+    _format("office.opendocument", "odt odp", 4, f"{_LINKS}, reads forms and text in pictures, {_HIDDEN}"),
+    _format("office.legacy", "doc dot ppt pps", 4, _FORMS),
     _format("epub", "epub", 4, _STYLES),
-    _format("rtf", "rtf", 4, _LINKS),
+    _format("rtf", "rtf", 4, f"{_LINKS}, and reads forms"),
 )
 # Any reader may get an attachment or a file of unknown format, so these versions move with each of theirs.
 _ANY = 1 + sum(one.version - 1 for one in _DOCUMENTS)
