@@ -8,6 +8,7 @@ from rag_cli.answer.gather import Found, best_of
 from rag_cli.records import Evidence
 from rag_cli.search.evidence import units_of
 from rag_cli.store.store import View
+from rag_cli.text.links import without_addresses
 
 WORDS = (1000, 200, 150, 110, 80, 60)
 """What a passage is cut to, tried in turn until all of them fit. The best passage gets twice as much."""
@@ -15,7 +16,7 @@ WORDS = (1000, 200, 150, 110, 80, 60)
 
 def excerpts(view: View, found: Found, fits: Callable[[Sequence[Evidence]], bool]) -> list[list[Evidence]]:
     """A group of units for each passage, best first."""
-    first, *others = map(_all_columns, found.passages)
+    first, *others = (_lean(_all_columns(units)) for units in found.passages)
     read = {(unit.passage.id, unit.span[0]) for units in (first, *others) for unit in units}
     beyond = [*steps_at(view, first[-1]), *completed(view, first[-1:])]
     beyond = list({key: u for u in beyond if (key := (u.passage.id, u.span[0])) not in read}.values())
@@ -41,6 +42,12 @@ def _around_best(units: list[Evidence], words: int) -> list[Evidence]:
             words -= len(units[end].text.split())
             end += 1
     return units[start:end]
+
+
+def _lean(units: Sequence[Evidence]) -> list[Evidence]:
+    """An address takes as many tokens as a sentence, so only the best unit keeps those of its links."""
+    best = best_of(units)
+    return [unit if unit is best else replace(unit, text=without_addresses(unit.text)) for unit in units]
 
 
 def _all_columns(units: Sequence[Evidence]) -> list[Evidence]:

@@ -31,7 +31,7 @@ Within = Annotated[
 ]
 NoSources = Annotated[bool, Option("--no-sources", help="Print the answer alone.")]
 Update = Annotated[bool | None, Option(help="First read the files that have changed. Default: on.")]
-Threads = Annotated[int | None, Option(min=1, metavar="N", help="CPU threads. Default: one a core.")]
+Threads = Annotated[int | None, Option(min=1, metavar="N", help="CPU threads. Default: one a performance core.")]
 Model = Annotated[
     str | None,
     Option(metavar="NAME", help="The generator: a GGUF file, owner/repo:file.gguf, or safetensors."),

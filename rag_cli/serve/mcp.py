@@ -17,6 +17,7 @@ from pydantic import Field
 from rag_cli.api import Index
 from rag_cli.errors import RagError
 from rag_cli.serialize import answer_json, passage_json, results_json, row_json, verification_json
+from rag_cli.store.archives import exists
 
 log = logging.getLogger("rag_cli")
 
@@ -62,7 +63,7 @@ def server_for(index: Index) -> MCPServer:
 
     def located(path: str) -> Path | str:
         """A client's working folder is arbitrary, so a relative path starts beside the index."""
-        return beside if os.path.lexists(beside := index.path.parent / path) else path
+        return beside if exists(beside := index.path.parent / path) else path
 
     @tool
     def search(

@@ -11,6 +11,7 @@ _OUTWARD = re.compile(
     r"|[^#?:]*\.(?!(?:[sx]?html?|mdx?|markdown|rst|xml|php|aspx?|jsp)\b)[a-z]\w{1,4}(?:[#?]|$)",
     re.IGNORECASE,
 )
+_ADDRESS = re.compile(r"(?<=\S) \((?:https?://|www\.)\S+\)")
 _PREFIX = re.compile(r"^(?:https?:)?/*(?:www\.)?")
 _FIGURE = re.compile(r"[\W\d]*")
 
@@ -33,6 +34,11 @@ def with_address(words: str, address: str) -> str:
     if _bare(address) in _bare(said):
         return words
     return f"{said} ({address}){words[len(said) :]}"
+
+
+def without_addresses(text: str) -> str:
+    """For a model, to which an address is dozens of tokens that say nothing."""
+    return _ADDRESS.sub("", text)
 
 
 def _bare(text: str) -> str:

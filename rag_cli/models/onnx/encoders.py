@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from rag_cli.errors import ModelError
 from rag_cli.models.prepare.damage import loading
+from rag_cli.text.links import without_addresses
 
 log = logging.getLogger(__name__)
 
@@ -154,11 +155,12 @@ class Encoder:
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         prompt = self.query_prompt if query else self.document_prompt
-        vectors = self.runtime.run([prompt + text for text in texts])
+        vectors = self.runtime.run([prompt + without_addresses(text) for text in texts])
         return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        return [float(row[0]) for row in self.runtime.run([(query, text) for text in texts])] if texts else []
+        pairs = [(query, without_addresses(text)) for text in texts]
+        return [float(row[0]) for row in self.runtime.run(pairs)] if texts else []
 
     def close(self) -> None:
         self.runtime.close()
