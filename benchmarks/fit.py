@@ -33,11 +33,11 @@ STRAYS = 40
 SIGNALS = {
     "answers": ("extract", "relevance", "met"),
     "settles": ("extract", "score", "met"),
-    "subject": ("score", "unknown", "unknown_names", "size"),
+    "subject": ("similarity", "score", "unknown_names", "size"),
 }
 DECLINED = 0.73
 """The share of the questions without an answer that fall under the cut-off, as a mean over the sets."""
-ABSENT = 0.97
+ABSENT = 0.93
 """The same for the questions that are off the subject."""
 
 
@@ -69,13 +69,14 @@ def fit(name, rows, declined):
     x = np.array([[row[signal] for signal in SIGNALS[name]] for row in rows])
     y, sets = np.array([row["kind"] == "answerable" for row in rows]), np.array([row["set"] for row in rows])
     share = np.array([1 / ((sets == s) & (y == label)).sum() for s, label in zip(sets, y, strict=True)])
-    model = LogisticRegression(C=1).fit(x, y, sample_weight=share / share.mean())
-    p = model.decision_function(x)
+    spread = x.std(axis=0) + 1e-9  # Or the penalty would fall on the signals with a small range.
+    model = LogisticRegression(C=1).fit(x / spread, y, sample_weight=share / share.mean())
+    p = model.decision_function(x / spread)
     cutoff = float(np.quantile(p[~y], declined, weights=share[~y], method="inverted_cdf"))
     for s, label in sorted(set(zip(sets, y, strict=True))):
         under = (p[(sets == s) & (y == label)] < cutoff).mean()
         print(f"{name:8}{s:12}{'answerable' if label else 'others':12}{under:4.0%} under the cut-off")
-    weights = zip(("bias", *SIGNALS[name]), (model.intercept_[0] - cutoff, *model.coef_[0]), strict=True)
+    weights = zip(("bias", *SIGNALS[name]), (model.intercept_[0] - cutoff, *model.coef_[0] / spread), strict=True)
     return {signal: round(float(weight), 3) for signal, weight in weights}
 
 

@@ -271,7 +271,8 @@ def test_the_documents_are_counted_and_listed_with_a_quote_each(office):
     assert sorted(cited(answer)) == sorted(document.path.name for document in office.documents())
 
 
-def test_every_file_that_mentions_something_is_found_past_the_cut(ask):
+def test_every_file_that_mentions_something_is_found_past_the_cut(ask, monkeypatch):
+    monkeypatch.setattr("tests.fakes.WIDTH", 2048)  # Words that hash alike would be alike in meaning.
     files = {f"{n}.md": f"Note {n}. The fire alarm rang." for n in range(60)}
     files |= {"apart.md": "The alarm clock fell in the fire.", "none.md": "All is calm."}
     answer = ask(files, "Which files mention the fire alarm?")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rag_cli.models.interfaces import Entailment
+
 RULE = "Faulty goods may be returned within 30 days."
 RETURNS = {"returns.md": f"# Returns\n\nKeep the box.\n\n{RULE}\n\nPostage is free.\n"}
 ASKED = "Within how many days may faulty goods be returned?"
@@ -121,3 +123,26 @@ def test_a_name_that_the_document_never_mentions_is_not_answered(ask):
 def test_a_table_that_gives_nothing_does_not_end_a_question_that_a_passage_answers(ask):
     files = {"bills.csv": "Item,Load\nWasher,86\nDryer,52\n", "manual.md": "The washer takes a load of 7 kg of towels."}
     assert "7 kg" in ask(files, "What load of towels does the washer take?", files["manual.md"]).text
+
+
+@pytest.mark.parametrize(
+    ("checker", "generator", "text"),
+    [(0.6, 4, "You have 30 days to return them."), (0.6, -4, RULE), (0.3, 4, RULE)],
+    ids=["both incline to yes", "the generator objects", "the checker does not incline"],
+)
+def test_the_generator_settles_only_what_the_checker_leaves_open(ask, fakes, monkeypatch, checker, generator, text):
+    monkeypatch.setattr(fakes.checker, "entailment", lambda *_: Entailment(checker, 0.0))
+    fakes.generator.judgements = [5, generator, 5]
+    assert ask(RETURNS, ASKED, "You have 30 days to return them.").text == text
+    assert all(prompt.startswith("<excerpt") for prompt in fakes.generator.judged)
+
+
+def test_only_the_best_sentence_of_a_passage_spends_tokens_on_an_address(ask, fakes):
+    text = "See [the shop](https://a.test/shop). [Faulty goods](https://a.test/form) may be returned within 30 days."
+    ask({"a.md": text}, ASKED, RULE)
+    assert [address in fakes.generator.shown for address in ("a.test/shop", "a.test/form")] == [False, True]
+
+
+def test_a_question_far_off_the_subject_costs_no_reading(ask, fakes, monkeypatch):
+    monkeypatch.setattr("tests.fakes.WIDTH", 2048)
+    assert (ask(RETURNS, "Who painted Guernica?").outcome, fakes.generator.judged) == ("absent", [])

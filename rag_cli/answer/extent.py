@@ -58,8 +58,9 @@ def is_brief(steps: Sequence[Evidence]) -> bool:
 
 
 def rows_at(units: Sequence[Evidence], anchor: Evidence) -> list[Evidence]:
-    """The rows of the anchor's table, if that is small enough to be an answer."""
+    """The rows of the anchor's table, or a passage of bare lines, if that is small enough to be an answer."""
     rows = [unit for unit in units if anchor.block.kind == "row" and unit.block.table == anchor.block.table]
+    rows = list(units) if all(unit.block.kind == "text" and is_line(unit) for unit in units) else rows
     return rows if 1 < len(rows) <= LONGEST else []
 
 
@@ -145,9 +146,13 @@ def in_full(view: View, near: Sequence[Evidence], evidence: Sequence[Evidence]) 
 
 
 def _are_entries(one: Evidence, other: Evidence) -> bool:
-    """Items of one list. Many a list has no markers, only lines that end without a full stop."""
-    are_lines = not any(unit.block.text.rstrip().endswith((".", "?", "!")) for unit in (one, other))
-    return one.block.kind == other.block.kind and (one.block.kind != "text" or are_lines)
+    """Items of one list."""
+    return one.block.kind == other.block.kind and (one.block.kind != "text" or (is_line(one) and is_line(other)))
+
+
+def is_line(unit: Evidence) -> bool:
+    """Many a list has no markers, only lines that end without a full stop."""
+    return not unit.block.text.rstrip().endswith((".", "?", "!"))
 
 
 def widened(units: Sequence[Evidence], answer: Sequence[Evidence]) -> list[Evidence]:

@@ -12,7 +12,7 @@ from rag_cli.records import Answer, Evidence, Passage
 from rag_cli.search.evidence import label_fit, units_of
 from rag_cli.search.find import Hit, find, passages, with_identity, without_naming
 from rag_cli.search.identity import Named
-from rag_cli.search.matching import rarity
+from rag_cli.search.matching import Matcher, rarity
 from rag_cli.search.question import Question
 from rag_cli.search.scope import allowed_documents
 from rag_cli.search.spelling import slips
@@ -20,6 +20,7 @@ from rag_cli.search.versions import Versions, by_age
 from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
 from rag_cli.text.dates import years_in
+from rag_cli.text.links import without_addresses
 from rag_cli.text.terms import WORD, content_terms, terms
 
 RERANKED = 16
@@ -32,9 +33,11 @@ UNRANKED = -12.0
 """The lowest score that the reranker gives."""
 FITTED_SIZES = (25, 1000)
 """In chunks. The weights are not carried past the sizes of index that they were fitted on."""
+UNEMBEDDED = 0.4
+"""The similarity that says nothing either way, for passages without a vector."""
 FOR_TABLES = 10
-OFF_SUBJECT = 0.35
-"""The probability of being on the documents' subject, under which a question is plainly off it."""
+ON_SUBJECT = 0.5
+"""The probability of being on the documents' subject, under which a question without an answer is `absent`."""
 ALL_MET = 0.9
 """With this share of the question in one passage it is on the subject, whatever the reranker makes of it."""
 LEAST_MET = 0.15
@@ -72,10 +75,15 @@ class Found:
     """The nearest passages and a few more, among which to look for a table."""
 
     @property
-    def seems_off_subject(self) -> bool:
+    def on_subject(self) -> float:
+        """The probability that the question is about these documents."""
         if self.is_pointed_at or self.is_overview or self.met >= ALL_MET:
-            return False
-        return self.met < LEAST_MET if self.score is None else probability("subject", self.signals) < OFF_SUBJECT
+            return 1.0
+        return float(self.met >= LEAST_MET) if self.score is None else probability("subject", self.signals)
+
+    @property
+    def seems_off_subject(self) -> bool:
+        return self.on_subject < ON_SUBJECT
 
     def told_in(self, answer: Answer) -> Answer:
         own = self.question
@@ -103,10 +111,11 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
     ranked.sort(key=lambda units: -best_of(units).score)
     met = max((scorer.met(" ".join(unit.in_context for unit in units)) for units in ranked), default=0.0)
     chunks = view.keywords.size if allowed is None else sum(d.chunks for d in view.catalog.documents(allowed))
+    similarities = Matcher(view, models, options.mode, 0).similarities(question.text, [hit.stored for hit in hits])
     signals = {
+        "similarity": max(similarities.values(), default=UNEMBEDDED),
         "score": score or 0.0,
         "met": met,
-        "unknown": _unknown(view, scorer.weights, allowed),
         "unknown_names": _unknown(view, scorer.weights.keys() & terms(" ".join(question.names)), allowed),
         # Among more passages, the best of those off the subject scores higher.
         "size": math.log(min(max(chunks, FITTED_SIZES[0]), FITTED_SIZES[1])),
@@ -145,7 +154,7 @@ class _Scorer:
         self.weights = {term: rarity(view, term) for term in content_terms(text, language)}
 
     def met(self, text: str) -> float:
-        own = set(terms(text, self._language))
+        own = set(terms(without_addresses(text), self._language))
         return sum(weight for term, weight in self.weights.items() if term in own) / (sum(self.weights.values()) or 1)
 
     def rank(

@@ -17,15 +17,14 @@ from rag_cli.answer.excerpts import excerpts
 from rag_cli.answer.extent import GOES_ON, in_full, rule_at, steps_at, within
 from rag_cli.answer.gather import Found, best_of
 from rag_cli.answer.prompt import Fitted, fit, laid_out, request
-from rag_cli.answer.quote import NEAR, quotation
+from rag_cli.answer.quote import quotation
 from rag_cli.answer.read import read
 from rag_cli.answer.short import check_short, holder_of
 from rag_cli.answer.write import Draft, explain, form_for, write
-from rag_cli.models.interfaces import Message, Prompt
 from rag_cli.records import Claim, Evidence
 from rag_cli.search.question import Question
 from rag_cli.text.visible import LIST_MARKER
-from rag_cli.verify.check import NOT_SAID, RULES_ONLY
+from rag_cli.verify.check import NOT_SAID, RULES_ONLY, SUGGESTED
 from rag_cli.verify.cite import Citations
 from rag_cli.verify.draft import Checked, claim_of, findings
 from rag_cli.verify.premise import premises
@@ -40,10 +39,8 @@ FEW_WORDS = 6
 UNGROUNDED = "Ungrounded: this is the model's own memory, and no document was read."
 
 
-def generated(context: Context, found: Found) -> Candidate | None:
+def generated(context: Context, found: Found) -> Candidate:
     models, options, question = context.models, context.options, found.question
-    if found.seems_off_subject and not options.always and _reader_confidence(context, found) < NEAR:
-        return None
     models.warm_checker()
     generator, asked = models.generator(), question.typed or question.text
     form = form_for(models, "answer-short" if options.short else "answer", options)
@@ -52,7 +49,7 @@ def generated(context: Context, found: Found) -> Candidate | None:
     odds = None if found.is_overview else generator.odds(shown.asking(request("judge", question=asked)))
     probability = None if odds is None else _probability(odds)
     if odds is None and models.settings.cutoff:  # That it replies at all counts as an even yes.
-        probability = max(CUTOFF, _reader_confidence(context, found))
+        probability = max(CUTOFF, read(context.view, found, models, options).confidence or 0.0)
     closest = rule_at(found.passages[0], best_of(found.passages[0]))
     candidate = Candidate(evidence=closest, probability=probability, doubt=found.mismatch)
     if not (options.always or (context.reaches_cutoff(probability) and not candidate.doubt)):
@@ -68,7 +65,7 @@ def generated(context: Context, found: Found) -> Candidate | None:
 def _checked(context: Context, question: Question, draft: Draft, shown: Fitted, candidate: Candidate) -> Candidate:
     """Reads the draft as far as its first claim, which settles what the answer is."""
     always, citations = context.options.always, candidate.citations
-    rest = _findings(context, question, draft)
+    rest = _findings(context, question, draft, shown)
     if (first := next(rest, None)) is None:
         closest = quotation(candidate.evidence, citations) if always else ()
         return replace(candidate, claims=closest, doubt="The model found no answer in the passages.")
@@ -90,8 +87,8 @@ def _checked(context: Context, question: Question, draft: Draft, shown: Fitted, 
     return replace(candidate, claims=quotation(quote, citations), evidence=quote)
 
 
-def _findings(context: Context, question: Question, draft: Draft) -> Iterator[Checked]:
-    """The checker knows only English. In another language the generator is asked, once no rule objects."""
+def _findings(context: Context, question: Question, draft: Draft, shown: Fitted) -> Iterator[Checked]:
+    """Where no rule objects, and the checker only inclines to yes or lacks the language, the generator is asked."""
     models = context.models
     if context.options.short:
         if text := " ".join(sentence for _, sentence in draft.sentences()):
@@ -99,13 +96,15 @@ def _findings(context: Context, question: Question, draft: Draft) -> Iterator[Ch
         return
     is_own_word = any("excerpt" in unit.text.lower() for unit in draft.evidence)
     for gap, text, finding in findings(draft.sentences(), lambda _: draft.evidence, models, question.text):
+        is_fragment = len(text.split()) <= FEW_WORDS and finding.note in (NOT_SAID, SUGGESTED)
         if "excerpt" in text.lower() and not is_own_word:
             yield Checked(gap, text, lacking("it speaks of the prompt, and not of the documents."))
-        elif finding.note == NOT_SAID and len(text.split()) <= FEW_WORDS and holder_of(text, draft.evidence):
+        elif is_fragment and holder_of(text, draft.evidence):
             yield Checked(gap, text, check_short(text, draft.evidence, models, question.text))
-        elif finding.note == RULES_ONLY and finding.verdict != "supported":
-            asking = request("bears-out", source=" ".join(u.in_context for u in finding.sources), sentence=text)
-            is_borne_out = (models.generator().odds(Prompt((Message("user", asking),))) or 0) >= PLAIN_YES
+        elif finding.note in (RULES_ONLY, SUGGESTED) and finding.verdict != "supported":
+            asking = request("bears-out", source=" ".join(unit.text for unit in finding.sources), sentence=text)
+            odds = models.generator().odds(shown.asking(asking))
+            is_borne_out = finding.note == SUGGESTED if odds is None else odds >= PLAIN_YES
             yield Checked(gap, text, Finding("supported", finding.sources) if is_borne_out else finding)
         else:
             yield Checked(gap, text, finding)
@@ -134,10 +133,6 @@ def _as_shown(unit: Evidence, evidence: Sequence[Evidence]) -> Evidence:
 
 def _probability(odds: float) -> float:
     return (1 + math.tanh((odds - EVEN) / SPREAD / 2)) / 2
-
-
-def _reader_confidence(context: Context, found: Found) -> float:
-    return read(context.view, found, context.models, context.options).confidence or 0.0
 
 
 def from_memory(context: Context, question: Question) -> Candidate:

@@ -27,6 +27,8 @@ from rag_cli.verify.cite import quote_of
 
 Gather = Callable[[View, Question, Models, AskOptions], Found]
 FROM_PASSAGES = {"full": generated, "small": quoted}
+WORTH_READING = 0.15
+"""The probability of being on the documents' subject, under which no model reads the passages."""
 
 
 def ask(
@@ -88,5 +90,7 @@ def searched(context: Context, found: Found) -> Iterator[Candidate | None]:
         table = from_table(context, found)
         is_first = table and goes_first(context, table, found)
         yield table if is_first else None
-        yield beside_table(context, table, found, FROM_PASSAGES[context.profile])
+        if context.options.always or found.on_subject >= WORTH_READING:
+            own = beside_table(context, table, found, FROM_PASSAGES[context.profile])
+            yield replace(own, evidence=()) if own and found.seems_off_subject else own
         yield None if is_first else table

@@ -9,7 +9,6 @@ from functools import partial
 
 from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.conflict import with_disagreement
-from rag_cli.answer.decide import NOT_ANSWERED
 from rag_cli.answer.gather import Found
 from rag_cli.answer.read import Reading, read
 from rag_cli.answer.short import agree, holder_of
@@ -22,16 +21,10 @@ from rag_cli.verify.cite import Citations
 from rag_cli.verify.draft import claim_of
 from rag_cli.verify.ruling import Finding
 
-NEAR = 0.35
-"""With this confidence of the reader's, a passage is on the subject, whatever the search made of it."""
 
-
-def quoted(context: Context, found: Found) -> Candidate | None:
+def quoted(context: Context, found: Found) -> Candidate:
     models, options = context.models, context.options
     reading = read(context.view, found, models, options)
-    is_off_subject = found.seems_off_subject and (reading.confidence or 0) < NEAR
-    if is_off_subject and not options.always:
-        return None
     citations, notes, drafts = Citations(), [reading.note], list[Draft]()
     form = form_for(models, "short" if options.short else "sentence", options)
     is_wanted = options.needs_logits or options.temperature or models.lora
@@ -53,7 +46,7 @@ def quoted(context: Context, found: Found) -> Candidate | None:
         citations,
         reading.answer,
         reading.confidence,
-        NOT_ANSWERED if is_off_subject else found.mismatch or reading.doubt,
+        found.mismatch or reading.doubt,
         notes,
         drafts=drafts,
         explain=partial(explain, found.question.text, reading.groups, reading.words, drafts, form, models, options),

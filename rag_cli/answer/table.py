@@ -50,7 +50,7 @@ def goes_first(context: Context, table: Candidate, found: Found) -> bool:
 
 
 def beside_table(
-    context: Context, table: Candidate | None, found: Found, way: Callable[[Context, Found], Candidate | None]
+    context: Context, table: Candidate | None, found: Found, way: Callable[[Context, Found], Candidate]
 ) -> Candidate | None:
     """The passages' candidate. Where the question needs a whole table, a few of its rows must not answer it."""
     if not table or (context.options.always and not table.claims):

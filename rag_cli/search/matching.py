@@ -24,7 +24,7 @@ LANGUAGES = 4
 MATCHED = 1 / 3
 """The share of a query's words, by number or by rarity, that makes a chunk a match."""
 NEAR = 0.27
-"""How far a cosine must lie on the way from an unrelated text's up to 1, whatever the embedder's scale."""
+"""The similarity that makes a chunk related."""
 UNRELATED = ("The tide turns twice a day.", "She tuned the violin before supper.", "Press the key to go on.")
 """A query may be near one of these, but hardly two."""
 
@@ -75,11 +75,17 @@ class Matcher:
             whole, met = (sum(rarity(self.view, term) for term in some) for some in (wanted, held))
             return bool(held) and max(len(held) / len(wanted), met / whole) >= MATCHED
 
+        similarities = self.similarities(query, chunks)
+        return {chunk.id for chunk in chunks if similarities.get(chunk.id, 0) >= NEAR or matches(chunk)}
+
+    def similarities(self, query: str, chunks: Collection[StoredChunk]) -> dict[int, float]:
+        """For those with a vector: 0 is an unrelated text's cosine and 1 the query's own, whatever the embedder."""
+        if self._mode == "keyword" or not self.view.has_vectors:
+            return {}
         vector = self._embedder.embed([query], query=True)[0]
         unrelated = statistics.median((self._embedder.embed(UNRELATED) @ vector).tolist())
         cosines = self.view.vectors.similarities(vector, {chunk.vector for chunk in chunks if chunk.vector})
-        least = unrelated + NEAR * (1 - unrelated)
-        return {chunk.id for chunk in chunks if cosines.get(chunk.vector or 0, -1) >= least or matches(chunk)}
+        return {c.id: (cosines[c.vector] - unrelated) / (1 - unrelated) for c in chunks if c.vector in cosines}
 
     def terms(self, text: str) -> list[str]:
         """The text's telling terms, stemmed for each of the index's main languages."""

@@ -63,7 +63,7 @@ _RATE = re.compile(
 )
 _SHORT_RATE = re.compile(r" ?(pcm\b|PCM\b|pw\b|pa\b|p\.a\b\.?)")
 _DATA_RATE = re.compile(r"([kmgt])(b)ps", re.IGNORECASE)
-_NUMBERING = re.compile(r"(?<![^\s:;])(\()?(\d\d?)\)(?= +[*\"“`]*[^\W\d])")
+_NUMBERING = re.compile(r"(?<![^\s:;])(\()?(\d\d?)\)(?= *[*\"“`]*[^\W\d])")
 _OR_MORE = re.compile(r" (?:or|and) (?:(?P<least>more|older|over|above)|(?P<most>less|fewer|younger|under|below))\b")
 _BOUND = re.compile(
     r"(?P<denied>(?:\b(?:no|not|cannot|never|nicht)|n['’]t) (?:\w+ ){0,3})?(?:\b(?:"

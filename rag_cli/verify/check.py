@@ -17,13 +17,15 @@ from rag_cli.verify.wording import check_wording, repeats
 
 YES_NO = re.compile(r"(yes|no)\b(?:[,.!:;]\s*|$)", re.IGNORECASE)
 ENTAILED = 0.8
+LIKELY = 0.5
 CONTRADICTED = 0.9
-"""The checker's probabilities, from which on a claim is supported, or contradicted."""
+"""The checker's probabilities, from which on a claim is supported, left open, or contradicted."""
 PLAIN = 1.0
 """The reader's log-odds of yes against no, past which they count where the checker only inclines the same way."""
 LONGEST_CLAIM = 2000
 """In characters. The model reads no more, together with a premise."""
 NOT_SAID = "the sources do not say this."
+SUGGESTED = "the sources suggest this, and do not plainly say it."
 RULES_ONLY = "the checker does not know this language, so only the exact rules were applied."
 _JOINT = re.compile(r"; |,? (?:and|but|while|whereas) (?=(?:\S+ ){2})")
 
@@ -40,7 +42,7 @@ def check(sentence: str, evidence: Sequence[Evidence], models: Models, question:
         return _check_statement(claim, evidence, models, question)
     reason, closest = claim[said.end() :], tuple(nearest(question, evidence, models)[:1] if question else ())
     finding = _check_statement(reason, evidence, models, question) if reason else Finding("supported", closest)
-    if finding.verdict != "supported" or not question:
+    if not question or (finding.verdict != "supported" and finding.note != SUGGESTED):
         return finding
     # A true reason can follow a wrong yes, so the sentence nearest to the question is heard too.
     verdicts = {s: yes_or_no(question, written(s, evidence), models).lower() for s in (finding.sources, closest) if s}
@@ -87,20 +89,21 @@ def _check_whole(claim: str, evidence: Sequence[Evidence], models: Models, quest
     """Where a document's nearest sentences contradict a claim, the model is not tried on more of them."""
     failures: list[Finding] = []
     for sources in premises(claim, evidence, models):
-        if any(failure.sources and failure.sources[0].passage.path == sources[0].passage.path for failure in failures):
+        if any(f.verdict == "contradicted" and f.sources[0].passage.path == sources[0].passage.path for f in failures):
             continue
         finding = _judge(claim, sources, written(sources, evidence), models, question)
         if finding.verdict == "supported" or finding.note == RULES_ONLY:
             return finding
         failures.append(finding)
-    return failures[0] if failures else lacking(NOT_SAID)
+    ruled = (failure for failure in failures if failure is failures[0] or failure.note == SUGGESTED)
+    return min(ruled, key=lambda failure: failure.note == NOT_SAID, default=lacking(NOT_SAID))
 
 
 def _judge(claim: str, sources: Sequence[Evidence], premise: str, models: Models, question: str) -> Finding:
     best = sources[0]
     language = language_of(f"{claim} {best.passage.text}")
     is_copy = _spaced(without_marker(best.text)) == _spaced(claim)
-    if repeats(claim) > max(2, repeats(best.text)):
+    if repeats(claim) > max(2, repeats(premise)):
         return lacking("it repeats itself.")
     context = " ".join([question, *{f"{s.source} {s.passage.path.name} {s.passage.text}": 0 for s in sources}, premise])
     figures = check_identifiers(claim, sources, context) or check_figures(claim, sources, question, language)
@@ -116,6 +119,8 @@ def _judge(claim: str, sources: Sequence[Evidence], premise: str, models: Models
     yes, no = checker.entailment(premise, visible(figures.claim, "markdown"))
     if yes >= ENTAILED:
         return Finding("supported", tuple(sources), figures.note or None)
+    if yes >= LIKELY:
+        return Finding("not_found", tuple(sources), SUGGESTED)
     return Finding("contradicted", (best,), "the source says otherwise.") if no >= CONTRADICTED else lacking(NOT_SAID)
 
 
