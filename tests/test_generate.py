@@ -146,3 +146,9 @@ def test_only_the_best_sentence_of_a_passage_spends_tokens_on_an_address(ask, fa
 def test_a_question_far_off_the_subject_costs_no_reading(ask, fakes, monkeypatch):
     monkeypatch.setattr("tests.fakes.WIDTH", 2048)
     assert (ask(RETURNS, "Who painted Guernica?").outcome, fakes.generator.judged) == ("absent", [])
+
+
+def test_a_yes_whose_reason_only_repeats_the_question_needs_the_source_to_say_yes(ask, fakes, monkeypatch):
+    monkeypatch.setattr("rag_cli.verify.check.yes_or_no", lambda *_: "")
+    answer = ask(RETURNS, "May faulty goods be returned?", "Yes, faulty goods may be returned.")
+    assert answer.text == RULE

@@ -7,6 +7,7 @@ from rag_cli.models.loader import Models
 from rag_cli.records import Evidence
 from rag_cli.search.evidence import units_of
 from rag_cli.text.language import language_of
+from rag_cli.text.links import without_addresses
 from rag_cli.text.terms import UNSPACED, content_terms, fold
 from rag_cli.text.visible import LIST_MARKER, visible
 from rag_cli.verify.figures import check_figures
@@ -48,7 +49,8 @@ def check(sentence: str, evidence: Sequence[Evidence], models: Models, question:
     verdicts = {s: yes_or_no(question, written(s, evidence), models).lower() for s in (finding.sources, closest) if s}
     if against := next((s for s in verdicts if verdicts[s] not in ("", said[1].lower())), None):
         return Finding("contradicted", against, f"the source does not say {said[1].lower()}.")
-    return finding if reason or any(verdicts.values()) else lacking(NOT_SAID)
+    is_reason = set(content_terms(reason)).difference(content_terms(question))  # And not the question again.
+    return finding if is_reason or any(verdicts.values()) else lacking(NOT_SAID)
 
 
 def yes_or_no(question: str, text: str, models: Models) -> str:
@@ -116,6 +118,7 @@ def _judge(claim: str, sources: Sequence[Evidence], premise: str, models: Models
         return Finding("supported" if is_copy else "not_found", tuple(sources), RULES_ONLY)
     if fault := check_wording(claim, best):
         return fault
+    premise = premise if "://" in claim else without_addresses(premise)
     yes, no = checker.entailment(premise, visible(figures.claim, "markdown"))
     if yes >= ENTAILED:
         return Finding("supported", tuple(sources), figures.note or None)
