@@ -17,7 +17,19 @@ from rag_cli.ingest.writer import Ann, Writer, quietly
 from rag_cli.jobs.fresh import Fresh, ignore
 from rag_cli.models.children import scratch_folder
 from rag_cli.models.loader import Models
-from rag_cli.records import Answer, Cell, Citation, Claim, OnClaim, Passage, Progress, Results, Row, Verification
+from rag_cli.records import (
+    Answer,
+    Cell,
+    Citation,
+    Claim,
+    OnClaim,
+    Passage,
+    Progress,
+    Results,
+    Row,
+    TableOutline,
+    Verification,
+)
 from rag_cli.search.scope import allowed_documents
 from rag_cli.settings import (
     AddKeywords,
@@ -185,6 +197,13 @@ class Index:
         with self._current().snapshot() as catalog:
             return passages_of(catalog, path)
 
+    def tables(self, path: StrPath) -> list[TableOutline]:
+        """How one file's tables were understood: their columns and types, and what was left out."""
+        from rag_cli.tables.outline import outlines
+
+        with self._current().snapshot() as catalog:
+            return outlines(catalog, passages_of(catalog, path))
+
     def status(self) -> Status:
         """The totals, and the files that are new, changed, missing or skipped."""
         with self._current().snapshot() as catalog:
@@ -267,15 +286,18 @@ class Index:
 
         `draft` names the file that the text is from, which is no evidence for itself.
         """
-        from rag_cli.jobs.verify import in_index, in_text, verify
+        from rag_cli.jobs.verify import in_index, in_tables, in_text, verify
 
         if source is not None:
             return verify(_text(text), in_text(_text(source)), self._models, progress)
         own, allowed = _text(text), filters_from(filters)
         path = resolve(draft) if draft else None
-        return self._fresh.verification(
-            lambda view: verify(own, in_index(view, self._models, allowed, path), self._models, progress), allowed
-        )
+
+        def run(view: View) -> Verification:
+            given = (view, self._models, allowed, path)
+            return verify(own, in_index(*given), self._models, progress, in_tables(*given))
+
+        return self._fresh.verification(run, allowed)
 
     def summarize(
         self,

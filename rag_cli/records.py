@@ -117,6 +117,34 @@ class Computation:
 
 
 @dataclass(frozen=True, slots=True)
+class TableReading:
+    """One way to read a question over a table, and what it comes to."""
+
+    working: str
+    sql: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnOutline:
+    name: str
+    type: str
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class TableOutline:
+    """How a table was understood."""
+
+    name: str
+    rows: int
+    columns: tuple[ColumnOutline, ...]
+    left_out: tuple[str, ...]
+    """The rows that sum up others."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Token:
     """A piece of what the model wrote."""
 
@@ -154,6 +182,8 @@ class Answer:
     """From 0 to 1, how sure it is that the evidence answers, which the setting `cutoff` applies to."""
     profile: str | None = None
     computed: Computation | None = None
+    readings: tuple[TableReading, ...] = ()
+    """For a question over a table, those that were considered, best first."""
     path: Path | None = None
     """The document that it is a summary of."""
     follows: str | None = None

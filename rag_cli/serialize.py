@@ -59,6 +59,7 @@ def answer_json(answer: Answer, index: Path | None, name: Namer = str) -> dict[s
         "nearest": [passage_json(passage, name) for passage in answer.nearest],
         "confidence": None if answer.confidence is None else round(answer.confidence, 4),
         "computed": answer.computed and asdict(answer.computed),
+        "readings": list(map(asdict, answer.readings)),
         "profile": answer.profile,
         "restated": list(answer.restated),
         "notes": list(answer.notes),

@@ -241,6 +241,9 @@ class AskOptions(Filters):
     rerank: Annotated[bool, About("Let the reranker reorder the best hits.")] = True
     short: Annotated[bool, About("Give only the few words that answer.")] = False
     always: Annotated[bool, About("Never decline.")] = False
+    reading: Annotated[
+        int | None, About("Take this one of the listed readings of a question over a table.", "N", 1)
+    ] = None
     budget: Annotated[int | None, About("The most evidence to read.", "TOKENS", 1)] = None
     """None fits it to the kind of question."""
     max_tokens: Annotated[int | None, About("The longest answer.", "TOKENS", 1)] = None

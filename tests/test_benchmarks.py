@@ -47,7 +47,7 @@ def test_weights_for_tables_that_are_fitted_on_a_few_rows_learn_their_questions(
         fit.fit_all(examples, home, log := io.StringIO())
         assert len(log.getvalue().splitlines()) == len(examples) > 10
         (home / "weights").mkdir()
-        for name in ("route", "plans", "trust"):
+        for name in ("route", "plans", "trust", "words"):
             (home / f"{name}.json").rename(home / "weights" / f"{name}.json")
         monkeypatch.setattr(scorer, "files", lambda _: home)
         route, plans, trust = map(scorer.weights.__wrapped__, ("route", "plans", "trust"))
@@ -56,7 +56,7 @@ def test_weights_for_tables_that_are_fitted_on_a_few_rows_learn_their_questions(
         for example in for_tables:
             planners = [fit.Planner(links, plans) for links in example.links]
             choice = fit.choose(example.source, planners, [c for planner in planners for c in planner.candidates()])
-            chosen.append(fit.is_right(choice.result.values, example.answer))
+            chosen.append(fit.is_right(choice.run.values, example.answer))
     routed = [(scorer.score(e.route, route) > 0) == (e.answer is not None) for e in examples]
     assert (sum(chosen) > len(chosen) / 2, sum(routed) > 0.8 * len(routed), any(trust.values())) == (True, True, True)
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from rag_cli.documents.references import references_in
 from rag_cli.tables.columns import typed_column
-from rag_cli.tables.values import time_of
+from rag_cli.tables.planner.values import time_of
 from rag_cli.tables.words import stems
 from rag_cli.text.dates import date_of, dates_in, read_date, recent_year_in, without_dates, years_in
 from rag_cli.text.periods import parts_of_year, periods_named
@@ -53,7 +53,7 @@ def test_every_caller_reads_the_same_day(written):
     assert [reference.value for reference in references_in(question)] == ["2024-09-23"]
     assert periods(question) == [("2024-09-23", "2024-09-23")]
     assert years_in(question) == [2024]
-    assert typed_column("Date", [written], None)[1] == ["2024-09-23"]
+    assert typed_column("Date", [written], None).values == ["2024-09-23"]
     assert reading_of("minutes.txt", f"Held on {written}").properties.date == "2024-09-23"
 
 

@@ -128,7 +128,7 @@ def test_the_numbering_of_a_list_is_no_quantity(text, figures):
 )
 def test_a_sentence_and_a_cell_read_an_amount_alike(written, value):
     assert [q.value for q in quantities_in(f"It was {written} in all.")] == [value]
-    assert typed_column("Amount", [written], None)[1] == [value]
+    assert typed_column("Amount", [written], None).values == [value]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Asks a set of questions through the command, without --in and beside prose: ask.py everyday|unseen WORK [OPTION...]
+"""Asks a set of questions through the command, without --in: ask.py everyday|unseen|messy WORK [OPTION...]
 
 It prints each question that does not end as it should, and then the counts. The options go to `rag ask`.
 """
@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import everyday
+import messy
 import worded
 from judge import is_right
 
@@ -19,9 +20,12 @@ RAG = str(Path(sys.executable).with_name("rag"))
 
 def questions(name, docs):
     """Each with its answer, which is empty where the files have none, and None where the prose has it."""
-    if name != "everyday":
+    if name not in ("everyday", "messy"):
         return {question: answer for _, question, answer in worded.write(name, docs)}
-    asked = {question: own if isinstance(own, list) else [own] for question, own in everyday.write(docs).items()}
+    made = (messy if name == "messy" else everyday).write(docs)
+    asked = {question: own if isinstance(own, list) else [own] for question, own in made.items()}
+    if name == "messy":
+        return asked
     return asked | {question: [] for question in everyday.UNANSWERABLE} | dict.fromkeys(everyday.PROSE_QUESTIONS)
 
 

@@ -5,9 +5,9 @@ and are not read (see training.py). Those of practice.py and varied.toml are fit
 the indexes, and what was searched and embedded, between runs.
 
 Only answers are labelled, so the planner is fitted to give its probability to whichever plans reach the right one.
-Right plans are found only once they score well, so the search for them starts from the weights in place. From empty
-ones, run it three times. `trust` is fitted on what the planner chooses for tables that it was not fitted on, and the
-printed figures are of those choices. WORK/held-out.tsv lists them.
+Right plans are found only once they score well, so the search for them starts from `PRIOR` and goes through `ROUNDS`.
+The weights in place are not read. `trust` is fitted on what the planner chooses for tables that it was not fitted
+on, and the printed figures are of those choices. WORK/held-out.tsv lists them.
 """
 
 import gc
@@ -27,14 +27,19 @@ from scipy import optimize, sparse, special
 from training import FOLDS, examples_of, load
 
 from rag_cli.tables import scorer
-from rag_cli.tables.answer import TRUSTED
-from rag_cli.tables.choose import choose, trust_features
 from rag_cli.tables.compute import WORTH_TRYING
-from rag_cli.tables.execute import Result
-from rag_cli.tables.planner import Planner
+from rag_cli.tables.planner.candidates import Planner
+from rag_cli.tables.planner.choose import choose
+from rag_cli.tables.planner.execute import Run
+from rag_cli.tables.planner.propose import TRUSTED
+from rag_cli.tables.planner.trust import trust_features
 
 TRIED = 14
 """How many of a question's best plans are run, and of its best operations, and of its best conditions."""
+ROUNDS = ((5, [None]), (3, [None]), (2, range(FOLDS)), (1, [*range(FOLDS), None]))
+"""Each takes every so many questions, and fits weights without each of these folds."""
+ORDINARY = 6
+"""A word that questions about so many tables use belongs to no one of them."""
 LEAST = 0.03
 """Smaller weights are dropped."""
 MARGIN = 2.0
@@ -52,6 +57,7 @@ PRIOR = {
     "measures|gap": -3.0, "measures|product": -2.0, "measures|serial": -1.0, "figure|in range:False": -2.0,
     "list|word used twice": -1.0, "list|overlap": -1.0, "report|overlap": -1.0, "negative|": 0.8,
     "per sum": -1.0, "per count": -1.0, "breakdown mean": -1.0, "value median": -1.0, "value range": -1.0,
+    "value|ordinary": -3.0,
 }  # fmt: skip
 
 
@@ -64,7 +70,7 @@ def matrix(rows, width):
 def mark(example, plan):
     """0 for a wrong answer. Of right ones, those with the right sign and with nothing needless are marked highest."""
     if (key := (plan.table.unpivoted, plan.sql)) not in example.marks:
-        result = Result(plan)
+        result = Run(plan)
         right = sum(is_right(result.values, example.answer, signed=signed) for signed in (False, True))
         needless = sum(not condition.words for condition in plan.all_conditions) + (plan.aggregate == "range")
         if right and plan.operation not in ("list", "neighbour") and plan.aggregate != "count":
@@ -205,7 +211,7 @@ def save(file, weights):
 
 
 def fit_trust(examples, choices, routes, log):
-    labels = [is_right(c.result.values, e.answer or []) for e, c in zip(examples, choices, strict=True)]
+    labels = [is_right(c.run.values, e.answer or []) for e, c in zip(examples, choices, strict=True)]
     groups = defaultdict(set)  # The kinds of table for which a right plan has done without each word.
     for example, choice in compress(zip(examples, choices, strict=True), labels):
         for word in choice.left_over.values():
@@ -222,17 +228,17 @@ def fit_trust(examples, choices, routes, log):
     counts = defaultdict(Counter)
     for e, choice, right, p, route in zip(examples, choices, labels, trust, routes, strict=True):
         tried = route >= WORTH_TRYING or choice.source.is_spreadsheet
-        shown = bool(p >= TRUSTED and tried and choice.result.values)
+        shown = bool(p >= TRUSTED and tried and choice.run.values)
         reached = any(e.marks.values())
         kind = e.set + (" in prose" if e.answer is None else "" if e.answer else " unanswerable")
         counts[kind].update(
             n=1, reached=reached, best=right, right=shown and right, wrong=shown and not right, routed=int(route > 0.5)
         )
-        working = choice.result.working if choice.result.values else choice.candidate.plan.sql
+        result = choice.run.result()
         print(
             (
                 f"{kind}\t{reached:d}{right:d}\t{route:.2f} {choice.share:.2f} {p:.2f}\t{e.question}\t{e.answer}\t"
-                f"{choice.result.text}\t{working}"
+                + "\t".join((result.text, result.working) if result else ("", choice.candidate.plan.sql))
             ),
             file=log,
         )
@@ -241,16 +247,31 @@ def fit_trust(examples, choices, routes, log):
     return weights
 
 
+def ordinary_words(examples):
+    """Those that answerable questions use about many tables whose cells do not have them."""
+    groups = defaultdict(set)
+    for example in (example for example in examples if example.answer):
+        for word in example.links[0].words:
+            found = example.links[0].table.db.execute("SELECT 1 FROM _words WHERE word = ?", [word.stem]).fetchone()
+            if word.is_content and word.text.isalpha() and not (found or word.capital):
+                groups[word.stem].add((example.set, example.group))
+    return {f"ordinary|{word}": 1.0 for word, own in groups.items() if len(own) >= ORDINARY}
+
+
 def fit_all(examples, out, log):
-    """Writes the three files of weights to the folder `out`."""
+    """Writes the four files of weights to the folder `out`."""
     for_tables = [e.answer is not None for e in examples]
     weights, routes = fit_logistic("route", examples, [e.route for e in examples], for_tables)
     save(out / "route.json", weights)
-    pool, without = Pool(), dict.fromkeys(range(FOLDS), scorer.weights("plans"))
-    for folds in (range(FOLDS), [*range(FOLDS), None]):
-        for example in examples:
-            pool.extend(example, without[example.fold])
+    save(out / "words.json", words := ordinary_words(examples))
+    for links in (links for example in examples for links in example.links):
+        links.ordinary = words
+    pool, without = Pool(), {None: PRIOR}
+    for step, folds in ROUNDS:
+        for example in examples[step - 1 :: step] if len(examples) > 100 else examples:
+            pool.extend(example, without.get(example.fold) or without[None])
         without = pool.fit(folds)
+        print(f"{sum(any(e.marks.values()) for e in examples):,} questions have a right plan.", flush=True)
     save(out / "plans.json", without[None])
     save(out / "trust.json", fit_trust(examples, [pool.choice(e, without[e.fold]) for e in examples], routes, log))
 

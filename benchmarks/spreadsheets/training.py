@@ -18,7 +18,7 @@ import rag_cli
 from rag_cli.search.find import search
 from rag_cli.settings import SearchOptions
 from rag_cli.tables.grids import first_row
-from rag_cli.tables.linking import Links
+from rag_cli.tables.planner.linking import Links
 from rag_cli.tables.route import route_features
 from rag_cli.tables.sources import sources_of
 from rag_cli.tables.words import stems, words_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rag_cli.answer.profiles import Profile, profile_of
 from rag_cli.answer.write import Draft
 from rag_cli.models.loader import Models
-from rag_cli.records import Claim, Computation, Evidence, Passage, Token
+from rag_cli.records import Claim, Computation, Evidence, Passage, TableReading, Token
 from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
 from rag_cli.verify.cite import Citations
@@ -44,6 +44,7 @@ class Candidate:
     """Why it should not be given, whatever its probability."""
     notes: list[str] = field(default_factory=list)
     computed: Computation | None = None
+    readings: tuple[TableReading, ...] = ()
     drafts: list[Draft] = field(default_factory=list)
     explain: Callable[[str], Explanation] | None = None
     """Given the answer's text."""

@@ -27,13 +27,13 @@ def decide(candidates: Iterable[Candidate | None], context: Context) -> tuple[Ou
         return "answered", forced
     reason = doubted[0].doubt if doubted else OFF_SUBJECT
     if on_subject := [each for each in doubted if each.evidence]:
-        return "unsure", replace(on_subject[-1], doubt=reason)
+        return "unsure", replace(on_subject[-1], doubt=reason, readings=doubted[0].readings)
     return "absent", Candidate(doubt=reason)
 
 
 def delivered(answer: Answer, outcome: Outcome, candidate: Candidate, on_claim: OnClaim) -> Answer:
     """The answer with its outcome. Only now is `on_claim` told anything, so no sentence is ever taken back."""
-    answer, claims = replace(answer, outcome=outcome, confidence=candidate.probability), []
+    answer, claims = replace(answer, outcome=outcome, confidence=candidate.probability, readings=candidate.readings), []
     if answer.declined:
         closest = quote_of(candidate.evidence) if candidate.evidence else None
         answer = replace(answer, reason=candidate.doubt, closest=closest)

@@ -20,6 +20,7 @@ from rag_cli.cli.render import (
     place,
     print_citation,
     print_passages,
+    readings_of,
     remarks_on,
     warn,
 )
@@ -46,11 +47,12 @@ class AnswerPrinter:
         brief: bool = False,
         short: bool = False,
         markdown: bool = False,
+        taking: str = "ask again with --reading N",
     ) -> None:
         self._name, self._sources, self._silent, self._short = name, sources, silent, short
         self._context = 0 if brief else CONTEXT
         self._started, self._column = False, 0
-        self._markdown = markdown
+        self._markdown, self._taking = markdown, taking
         self._preview: Live | None = None
 
     def __enter__(self) -> Self:
@@ -120,8 +122,10 @@ class AnswerPrinter:
     def _print_rest(self, answer: Answer) -> None:
         if answer.declined:
             say(f"{DECLINES[answer.outcome]}. {answer.reason}")
-        if answer.closest:
-            with nullcontext() if self._sources and not self._short else redirect_stdout(sys.stderr):
+        with nullcontext() if self._sources and not self._short else redirect_stdout(sys.stderr):
+            if lines := readings_of(answer):
+                say("\n" + "\n".join([*lines, "", f"To take one, {self._taking}."]))
+            elif answer.closest:
                 say(f"\n{closest_heading(answer)}\n")
                 print_citation(answer.closest, self._name, context=None)
                 print_passages(answer.next_closest, first=2, name=self._name)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 COMMANDS = (
     "/sources shows whole passages, /open N opens one, /save FILE keeps the chat, "
-    "/new forgets the subject, /quit or Ctrl-D ends."
+    "/reading N takes a listed reading, /new forgets the subject, /quit or Ctrl-D ends."
 )
 
 
@@ -91,25 +91,35 @@ class _Chat:
             if not (argument := argument or "1").isdecimal() or len(argument) > 6 or not int(argument):
                 raise RagError("/open takes the number of a source, as in /open 1.")
             show_source(self.index, int(argument))
+        elif command == "/reading":
+            self._take_reading(argument)
         elif line.startswith("/") and line[1:].isalpha():
             log.info("%s", COMMANDS)
         else:
             self._ask(line)
 
-    def _ask(self, question: str) -> None:
+    def _take_reading(self, number: str) -> None:
+        """The last question is asked again, after the same turns as then."""
+        if not (self.answers[self.forgotten :] and self.answers[-1].readings):
+            raise RagError("The last answer has no readings to choose from.")
+        if number not in map(str, range(1, len(self.answers[-1].readings) + 1)):
+            raise RagError(f"/reading takes a number from 1 to {len(self.answers[-1].readings)}.")
+        self._ask(self.answers[-1].question, reading=int(number))
+
+    def _ask(self, question: str, **chosen: int) -> None:
         from rag_cli.cli.answers import AnswerPrinter
         from rag_cli.serialize import answer_json
 
         how, name = self.how, namer(self.index, self.sources)
         with AnswerPrinter(
             name, sources=how.sources, silent=self.as_json, brief=True, short=how.options["short"],
-            markdown=self.markdown,
+            markdown=self.markdown, taking="type /reading N",
         ) as printer:  # fmt: skip
             answer = self.index.ask(
-                question, history=self.answers[self.forgotten :], within=how.within,
-                on_claim=printer.claim, on_source=printer.source, **how.options,
+                question, history=self.answers[self.forgotten : -1 if chosen else None], within=how.within,
+                on_claim=printer.claim, on_source=printer.source, **how.options | chosen,
             )  # fmt: skip
-            self.answers.append(answer)
+            self.answers[len(self.answers) - bool(chosen) :] = [answer]
             remember_sources(answer, self.index, self.named_index)
             printer.finish(answer, heading=question)
         if answer.follows and not self.as_json:

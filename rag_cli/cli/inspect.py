@@ -44,17 +44,27 @@ def show(
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:
-    """Print one file's chunks, as they were read."""
+    """Print one file's chunks, as they were read, and how its tables were understood."""
     from rag_cli.cli.render import print_passages
     from rag_cli.serialize import passage_json
 
     set_volume(quiet=quiet, verbose=False)
     with o.open_index(index) as opened:
-        passages = opened.show(path)
+        passages, tables = opened.show(path), opened.tables(path)
     if as_json:
-        say_json({"chunks": [passage_json(passage, shown) for passage in passages]})
-    else:
-        print_passages(passages)
+        say_json(
+            {"chunks": [passage_json(passage, shown) for passage in passages], "tables": list(map(asdict, tables))}
+        )
+        return
+    for table in tables:
+        say(f"Table {table.name}: {count(table.rows, 'row')}")
+        width = max((len(column.name) for column in table.columns), default=0)
+        for column in table.columns:
+            say(f"  {column.name:{width}}  {column.type:10}  {' '.join(column.notes)}".rstrip())
+        for line in (*table.notes, *(f"  {row}" for row in table.left_out[:LISTED])):
+            say(f"  {line}")
+        say()
+    print_passages(passages)
 
 
 def status(

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 from urllib.parse import quote
 
-from rag_cli.cli.render import DECLINES, Namer, closest_heading, marks_of, place, remarks_on
+from rag_cli.cli.render import DECLINES, Namer, closest_heading, marks_of, place, readings_of, remarks_on
 from rag_cli.records import Answer, Citation
 
 _CODE = re.compile(r"^```\w*\n(?:(?![ \t]*```)[^\n]*\n)*```$|(?<![`\\])`[^`\n]+`(?!`)", re.MULTILINE)
@@ -15,7 +15,9 @@ def markdown_of(answer: Answer, name: Namer, *, sources: bool = True, heading: s
     parts = [f"## {_escaped(' '.join(heading.split()))}"] if heading else []
     if answer.declined:
         parts.append(f"**{DECLINES[answer.outcome]}.** {_escaped(answer.reason or '')}")
-        if answer.closest and sources:
+        if lines := readings_of(answer):
+            parts.append(_escaped("\n".join(lines)))
+        elif answer.closest and sources:
             passages = enumerate([answer.closest.passage, *answer.next_closest], 1)
             whole = [Citation(n, passage, passage.text, None) for n, passage in passages]
             parts += [closest_heading(answer), *(_source(citation, name) for citation in whole)]

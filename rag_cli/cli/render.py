@@ -126,3 +126,8 @@ def print_in_context(number: int, passages: Sequence[Passage], at: int, quote: t
             _print_passage(f"[{number}]" if n == at else "…", passage, place(passage), safe(passage.text), [])
         if n < min(len(passages) - 1, at + 1):
             say()
+
+
+def readings_of(answer: Answer) -> list[str]:
+    """What an unsure question over a table may mean, a line each."""
+    return [f"{n}. {own.value}: {own.working}" for n, own in enumerate(answer.readings if answer.declined else (), 1)]

@@ -15,6 +15,7 @@ from rag_cli.documents.naming import documents_called, files_called
 from rag_cli.documents.places import Blocks, blocks_where, numbered, titled
 from rag_cli.documents.references import PAGES, Reference, Span, falls_in, references_in
 from rag_cli.documents.wording import Wording, wording_of
+from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.search.acronyms import in_own_terms
 from rag_cli.search.identity import named_documents
 from rag_cli.search.matching import rarity
@@ -181,6 +182,8 @@ class _Narrowing:
         documents = self._view.catalog.documents(self._documents)
         dated = {d.id: d.properties.date for d in documents if d.properties.date_source != "file"}
         focus = Focus({id_ for id_, day in dated.items() if falls_in(day, date.value)})
+        if any(is_spreadsheet(document.path) for document in documents if document.id in (focus.documents or ())):
+            return  # Its rows have dates of their own, and "January to March" needs the other months' files too.
         if boxes := [document.id for document in documents if self._has_messages(document)]:
             whole = blocks_where(self._view, set(focus.documents or ()).difference(boxes), "", lambda _: True)
             hint = f'"date":"{date.value.replace("?", ".")}'

@@ -6,6 +6,7 @@ Another package adds a format with an entry point in the group `rag_cli.formats`
 import os
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from rag_cli.errors import RagError
 
@@ -94,6 +95,10 @@ UNKNOWN = _format("unknown", "", _ANY, f"knows more formats, and {_LINKS}", is_t
 def format_of(name: str) -> Format:
     """The format that a file's suffix stands for. `UNKNOWN` goes by the file's first bytes."""
     return _by_suffix().get(os.path.splitext(name)[1].lower(), UNKNOWN)  # noqa: PTH122 - a Path is slow to make
+
+
+def is_spreadsheet(path: Path) -> bool:
+    return any(path.suffix.lower() in one.suffixes for one in _DOCUMENTS if one.name in ("delimited", "sheets"))
 
 
 @cache

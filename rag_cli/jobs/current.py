@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rag_cli.blocks import Chunk
+from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.ingest.backlog import NAMED, Backlog, chunks_now
 from rag_cli.ingest.drives import MISSING
 from rag_cli.ingest.survey import is_under
@@ -20,7 +21,6 @@ from rag_cli.settings import Filters
 from rag_cli.store.archives import exists
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Skip
-from rag_cli.tables.grids import is_spreadsheet
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.verify.cite import quote_of
 

@@ -1,10 +1,12 @@
 """`rag verify`: checks any text against an index, or against another text. No generator is loaded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rag_cli import formats
+from rag_cli.answer.gather import FOR_TABLES
 from rag_cli.blocks import Block, Chunk
 from rag_cli.errors import RagError
 from rag_cli.formats.source import Source
@@ -18,20 +20,29 @@ from rag_cli.search.versions import by_age
 from rag_cli.settings import Filters, SearchOptions
 from rag_cli.store.keyword_files import name_of
 from rag_cli.store.store import View
+from rag_cli.tables.compute import compute
+from rag_cli.tables.grids import first_row
 from rag_cli.text.dates import years_in
 from rag_cli.text.quantities import quantities_in
 from rag_cli.text.sentences import sentences
 from rag_cli.text.visible import block_text, clean
 from rag_cli.verify.cite import Citations
 from rag_cli.verify.claims import as_claim, unmarked
-from rag_cli.verify.draft import Finder, checked_claims
+from rag_cli.verify.draft import Finder, claim_of, findings
+from rag_cli.verify.ruling import Finding
 
+if TYPE_CHECKING:
+    from rag_cli.tables.results import Computed
+
+Computing = Callable[[str], Finding | None]
 LONGEST_TEXT = 200_000
 """Characters, of the text and of a source that is given as text: some 70 pages."""
 PASSAGES = 5
 
 
-def verify(text: str, finder: Finder, models: Models, progress: Progress) -> Verification:
+def verify(
+    text: str, finder: Finder, models: Models, progress: Progress, computed: Computing = lambda _: None
+) -> Verification:
     found = [claim for block in _blocks(text, "text") for claim in _sentences(block)]
 
     def counted() -> Iterator[tuple[str, str]]:
@@ -40,14 +51,42 @@ def verify(text: str, finder: Finder, models: Models, progress: Progress) -> Ver
             yield sentence
 
     citations = Citations(apart=True)
-    return Verification(tuple(checked_claims(counted(), finder, models, citations)), citations.all())
+    claims = [
+        claim_of(own, finding if finding.verdict == "supported" else computed(own) or finding, citations, gap)
+        for gap, own, finding in findings(counted(), finder, models)
+    ]
+    return Verification(tuple(claims), citations.all())
+
+
+def in_tables(view: View, models: Models, filters: Filters, draft: Path | None) -> Computing:
+    """No row says what a month came to, or who was paid most."""
+    focus, options = _without(view, draft), SearchOptions(k=FOR_TABLES, rerank=False, **filters.filters)
+    allowed = focus.among(allowed_documents(view.catalog, filters))
+
+    def computed(claim: str) -> Finding | None:
+        found = passages(find(view, replace(parse(claim[:MAX_CHARACTERS]), focus=focus), models, options)[0])
+        if not any(map(first_row, found[:PASSAGES])):
+            return None
+        from rag_cli.tables.claims import check_computed
+
+        def ask(question: str) -> "Computed | None":
+            readings = compute(question, view, models, found, allowed=allowed)
+            return readings.found[0] if readings and not readings.doubt else None
+
+        return check_computed(claim, ask)
+
+    return computed
+
+
+def _without(view: View, draft: Path | None) -> Focus:
+    own = draft and view.catalog.document(draft)
+    return Focus(set(view.catalog.document_ids()) - {own.id}) if own else Focus()
 
 
 def in_index(view: View, models: Models, filters: Filters, draft: Path | None) -> Finder:
     """A draft that lies in an indexed folder is left out, and so is a passage that a newer version has replaced."""
     require_text(view)
-    own = draft and view.catalog.document(draft)
-    focus = Focus(set(view.catalog.document_ids()) - {own.id}) if own else Focus()
+    focus = _without(view, draft)
     allowed = focus.among(allowed_documents(view.catalog, filters))
     options = SearchOptions(k=PASSAGES, **filters.filters)
 

@@ -212,6 +212,12 @@ class Catalog:
         ids = "SELECT id FROM chunks WHERE document = ? ORDER BY id LIMIT ?"
         yield from self._db.execute(f"SELECT id, body FROM chunks WHERE id IN ({ids}) ORDER BY id", [document, limit])
 
+    def headers_of(self, document: int) -> list[tuple[str, ...]]:
+        """Of a document's tables. A body names them before its blocks, which are not parsed."""
+        start = "substr(body, 1, instr(body, ',\"blocks\":[') - 1) || '}'"
+        rows = self._db.execute(f"SELECT DISTINCT {start} FROM chunks WHERE document = ?", [document])
+        return list(dict.fromkeys(tuple(columns) for (own,) in rows for columns, _ in json.loads(own)["tables"]))
+
     def texts_of(self, document: int) -> list[tuple[int, str]]:
         return self._db.execute("SELECT id, text FROM chunks WHERE document = ? ORDER BY id", [document]).fetchall()
 

@@ -1,8 +1,8 @@
-"""Keeps large spreadsheets typed under `.rag/tables/`. Small ones are typed afresh for each question.
+"""Keeps under `.rag/tables/` which spreadsheets belong together, and the large ones typed.
 
 A file there is derived from the catalog, written whole and then renamed. Its name holds the ids of its documents'
-versions, and an id is never reused, so a file is either right or unused. Where it cannot be written, the table is
-built in memory.
+versions, and an id is never reused, so a file is either right or unused. Where it cannot be written, its content is
+made in memory.
 """
 
 import hashlib
@@ -13,51 +13,69 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from rag_cli.formats.registry import is_spreadsheet
+from rag_cli.models.files import write_whole
 from rag_cli.store.catalog import Catalog
-from rag_cli.store.rows import Document
-from rag_cli.tables.grids import is_spreadsheet, opening_header, parts_of
+from rag_cli.tables.families import Member, families_of
+from rag_cli.tables.grids import Grid, grids_of
 from rag_cli.tables.table import Table, build
 
-VERSION = 4
-"""Raised whenever cells are typed differently."""
+VERSION = 6
+"""Raised whenever tables are joined or cells are typed differently."""
 LARGE = 400
 """Chunks, which is some 3,000 rows."""
 
 
-def is_large(documents: Sequence[Document]) -> bool:
-    return sum(document.chunks for document in documents) >= LARGE
+def families(catalog: Catalog) -> list[list[Member]]:
+    with suppress(OSError, ValueError, TypeError):
+        kept = json.loads(_families_file(catalog).read_bytes())
+        return [[Member(document, tuple(header)) for document, header in family] for family in kept]
+    return families_of(catalog)
 
 
-def large_table(catalog: Catalog, documents: Sequence[Document], header: tuple[str, ...]) -> Table:
-    file = _file(catalog, documents, header)
+def is_large(catalog: Catalog, members: Sequence[Member]) -> bool:
+    return sum(document.chunks for document in catalog.documents({own.document for own in members})) >= LARGE
+
+
+def grids_in(catalog: Catalog, members: Sequence[Member]) -> list[Grid]:
+    documents = sorted(catalog.documents({member.document for member in members}), key=lambda own: own.path)
+    grids = [grid for own in documents for grid in grids_of(catalog, own) if (own.id, grid.header) in members]
+    return grids or [Grid(members[0].header, documents[0].path)]
+
+
+def large_table(catalog: Catalog, members: Sequence[Member]) -> Table:
+    file = _file(catalog, members, ".sqlite")
     with suppress(sqlite3.Error, ValueError):
         return _open(file)
     if not catalog.read_only:
         with suppress(OSError, sqlite3.OperationalError):
-            _write(file, catalog, documents, header)
+            _write(file, catalog, members)
             return _open(file)
-    return build(parts_of(catalog, documents, header), sqlite3.connect(":memory:"))
+    return build(grids_in(catalog, members), sqlite3.connect(":memory:"))
 
 
 def catch_up(catalog: Catalog) -> None:
-    """Delete the tables of documents that have changed or gone, and build those that are missing."""
-    spreadsheets = [document for document in catalog.documents() if is_spreadsheet(document.path)]
-    families: dict[tuple[str, ...], list[Document]] = {}
-    for document in sorted(spreadsheets if is_large(spreadsheets) else (), key=lambda document: document.path):
-        families.setdefault(opening_header(catalog, document), []).append(document)
-    wanted = {_file(catalog, own, header): header for header, own in families.items() if header and is_large(own)}
-    for file in set((catalog.folder / "tables").glob("*")) - set(wanted):
+    """Delete what was made of documents that have changed or gone, and make what is missing."""
+    found, listed = families(catalog), _families_file(catalog)
+    wanted = {_file(catalog, family, ".sqlite"): family for family in found if is_large(catalog, family)}
+    for file in set(listed.parent.glob("*")) - {*wanted, listed}:
         with suppress(OSError):
             file.unlink()
-    for file, header in wanted.items():
-        if not file.exists():
-            with suppress(OSError, sqlite3.OperationalError):  # The next question tries again.
-                _write(file, catalog, families[header], header)
+    with suppress(OSError, sqlite3.OperationalError):  # The next question tries again.
+        if found and not listed.exists():
+            listed.parent.mkdir(mode=0o700, exist_ok=True)
+            write_whole(listed, json.dumps(found).encode())
+        for file in [file for file in wanted if not file.exists()]:
+            _write(file, catalog, wanted[file])
 
 
-def _file(catalog: Catalog, documents: Sequence[Document], header: tuple[str, ...]) -> Path:
-    key = json.dumps([VERSION, catalog.get("identity"), [document.id for document in documents], header])
-    return catalog.folder / "tables" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.sqlite"
+def _families_file(catalog: Catalog) -> Path:
+    return _file(catalog, [(own.id, str(own.path)) for own in catalog.documents() if is_spreadsheet(own.path)], ".json")
+
+
+def _file(catalog: Catalog, members: Sequence[object], suffix: str) -> Path:
+    key = json.dumps([VERSION, catalog.get("identity"), members])
+    return catalog.folder / "tables" / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}{suffix}"
 
 
 def _open(file: Path) -> Table:
@@ -70,14 +88,14 @@ def _open(file: Path) -> Table:
         raise
 
 
-def _write(file: Path, catalog: Catalog, documents: Sequence[Document], header: tuple[str, ...]) -> None:
+def _write(file: Path, catalog: Catalog, members: Sequence[Member]) -> None:
     file.parent.mkdir(mode=0o700, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=file.parent, suffix=".part", delete=False) as handle:
         draft = Path(handle.name)
     try:
         with closing(sqlite3.connect(draft)) as db:
             db.execute("PRAGMA journal_mode = OFF")
-            build(parts_of(catalog, documents, header), db)
+            build(grids_in(catalog, members), db)
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)

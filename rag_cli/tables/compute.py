@@ -1,14 +1,18 @@
 """The entry point: work a question out over a table, say why that cannot be done, or leave it to the prose."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.models.loader import Models
 from rag_cli.records import Passage
 from rag_cli.store.store import View
-from rag_cli.tables.grids import first_row, is_spreadsheet
-from rag_cli.tables.results import Computed, Unplaced
+from rag_cli.tables.grids import first_row
 from rag_cli.tables.route import route_features
 from rag_cli.tables.scorer import probability, weights
+
+if TYPE_CHECKING:
+    from rag_cli.tables.results import Readings
 
 WORTH_TRYING = 0.1
 """The probability of being a question for a table, under which no table is loaded, unless a spreadsheet came first."""
@@ -22,17 +26,17 @@ def compute(
     *,
     allowed: set[int] | None = None,
     write_sql: bool = False,
-) -> Computed | Unplaced | None:
+) -> "Readings | None":
     """None means that the question is not one for a table.
 
     `passages` are what the search found, best first. `allowed` holds the documents that the filters let through.
-    With `write_sql` the generator writes the query.
+    With `write_sql` the generator reads the question too.
     """
     if not any(map(first_row, passages)):
         return None
     route = probability(route_features(question, passages), weights("route"))
     if route < WORTH_TRYING and not is_spreadsheet(passages[0].path):
         return None
-    from rag_cli.tables.answer import answer_over_tables
+    from rag_cli.tables.readers import readings_of
 
-    return answer_over_tables(question, view, models, passages, allowed, route, write_sql=write_sql)
+    return readings_of(question, view, models, passages, allowed, route, write_sql=write_sql)

@@ -1,18 +1,32 @@
-"""A table's cells as text, gathered from the catalog's chunks. Spreadsheets with one header make one table."""
+"""A table's cells as text, gathered from the catalog's chunks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from rag_cli.blocks import Block
+from rag_cli.blocks import HIDDEN_SHEET, Block
+from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.records import Passage
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Document, load_chunk
 
-SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-SAME_TABLE = 0.5
-"""A file that shares more than this part of its rows with another is a version of it, and not more of it."""
+
+class Exact(str):
+    """A cell as it is computed with, where the file shows it otherwise: "1.4" for "1", or "-40" for a debit's "40"."""
+
+    __slots__ = ("shown",)
+    shown: str
+
+    def __new__(cls, value: str, cell: str) -> Self:
+        exact = super().__new__(cls, value)
+        exact.shown = shown(cell)
+        return exact
+
+
+def shown(cell: str) -> str:
+    return cell.shown if isinstance(cell, Exact) else cell
 
 
 class Row(NamedTuple):
@@ -25,20 +39,15 @@ class Row(NamedTuple):
 @dataclass
 class Grid:
     header: tuple[str, ...]
-    name: str
-    """The file, with its sheet."""
+    path: Path
+    sheet: str = ""
     caption: str = ""
+    is_hidden: bool = False
     rows: list[Row] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
-
-def is_spreadsheet(path: Path) -> bool:
-    return path.suffix.lower() in SPREADSHEETS
-
-
-def header_of(block: Block) -> tuple[str, ...]:
-    """As files are compared by it."""
-    return tuple(name.casefold() for name in block.table.columns) if block.table else ()
+    @property
+    def name(self) -> str:
+        return f"{self.path.stem} {self.sheet}".strip()
 
 
 def grids_of(catalog: Catalog, document: Document) -> Iterator[Grid]:
@@ -54,54 +63,22 @@ def grids_of(catalog: Catalog, document: Document) -> Iterator[Grid]:
                 if grid is None:
                     sheet, above = (chunk.section[:1], ()) if is_spreadsheet(document.path) else ((), chunk.section)
                     caption = " ".join([*above[-2:], block.table.caption]).strip()
-                    grid = Grid(block.table.columns, " ".join([document.path.stem, *sheet]), caption)
+                    grid = Grid(block.table.columns, document.path, "".join(sheet), caption, block.part == HIDDEN_SHEET)
                 if block.cells != grid.header:
-                    grid.rows.append(Row(block.cells, number, position))
+                    grid.rows.append(Row(_exact_cells(block) if block.exact else block.cells, number, position))
     if grid:
         yield grid
+
+
+def _exact_cells(row: Block) -> tuple[str, ...]:
+    return tuple(Exact(own, cell) if own else cell for cell, own in zip_longest(row.cells, row.exact, fillvalue=""))
 
 
 def grid_holding(catalog: Catalog, document: Document, row: Block) -> Grid | None:
     header = row.table.columns if row.table else ()
     found = (grid for grid in grids_of(catalog, document) if grid.header == header)
-    return next((grid for grid in found if any(row.cells == own.cells for own in grid.rows)), None)
+    return next((grid for grid in found if any(row.cells == tuple(map(shown, r.cells)) for r in grid.rows)), None)
 
 
 def first_row(passage: Passage) -> Block | None:
     return next((block for block in passage.chunk.blocks if block.kind == "row" and block.table), None)
-
-
-def opening_header(catalog: Catalog, document: Document) -> tuple[str, ...]:
-    blocks = (block for _, body in catalog.bodies_of(document.id, 2) for block in load_chunk(body).blocks)
-    return next((header_of(block) for block in blocks if block.table), ())
-
-
-def family(catalog: Catalog, document: Document, header: tuple[str, ...], allowed: set[int] | None) -> list[Document]:
-    """The document and the spreadsheets that open with that header, in the order of their paths."""
-    others = [
-        other
-        for other in catalog.documents(allowed)
-        if other.id != document.id and is_spreadsheet(other.path) and opening_header(catalog, other) == header
-    ]
-    return sorted([document, *others], key=lambda member: member.path)
-
-
-def parts_of(catalog: Catalog, documents: Sequence[Document], header: tuple[str, ...]) -> list[Grid]:
-    """Each stretch of rows under that header. Rows that an earlier file has too are left out, with a note."""
-    parts: list[Grid] = []
-    seen: set[tuple[str, ...]] = set()
-    twins = len({document.path.stem for document in documents}) < len(documents)
-    for document in documents:
-        own = [grid for grid in grids_of(catalog, document) if tuple(map(str.casefold, grid.header)) == header]
-        rows = [row.cells for grid in own for row in grid.rows]
-        repeated = sum(cells in seen for cells in rows)
-        if repeated > SAME_TABLE * len(rows):
-            parts[0].notes.append(f"{document.path.name} mostly repeats another file, and was left out.")
-            continue
-        if repeated and own:
-            own[0].notes.append(f"{repeated:,} of the rows in {document.path.name} are in another file too.")
-        for grid in own:
-            grid.name = f"{document.path.parent.name}/{grid.name}" if twins else grid.name
-        seen.update(rows if len(documents) > 1 else ())
-        parts += own
-    return parts or [Grid(header, documents[0].path.stem)]

@@ -5,18 +5,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from statistics import fmean
 
-from rag_cli.tables.columns import is_blank
-from rag_cli.tables.grids import Grid
-from rag_cli.text.dates import YEAR
-from rag_cli.text.numbers import SCALE_WORD, read_number
+from rag_cli.tables.columns import SAMPLE, is_blank
+from rag_cli.tables.grids import Grid, Row
+from rag_cli.text.dates import YEAR, read_date
+from rag_cli.text.numbers import SCALE_WORD, decimal_mark, read_number
 
 Cells = tuple[str, ...]
 HEADER_ROWS = 4
+FOOTER_ROWS = 6
+LONGEST_GROUP = 200
+"""Rows that a subtotal is compared with."""
 _YEAR = re.compile(rf"{YEAR}(?!\d)")
+_ENDS_IN_TOTAL = re.compile(r"\b(?:sub-?)?totals?:?$", re.IGNORECASE)
 _TOTAL = re.compile(
-    r"^(?:grand |sub-? ?)?totals?\b|\b(?:sub-?)?totals?:?$|^(?:sum|summe|gesamt|totale|totaal):?$", re.IGNORECASE
+    rf"^(?:grand |sub-? ?)?totals?\b|{_ENDS_IN_TOTAL.pattern}|^(?:sum|summe|gesamt|totale|totaal):?$",
+    re.IGNORECASE | re.MULTILINE,
 )
+_MEAN = re.compile(r"(?:\w+ )?(?:average|avg\.?|mean|durchschnitt|moyenne)(?: [\w ]+)?:?", re.IGNORECASE)
 _UNITS = re.compile(rf"\(.*\)|.*\b{SCALE_WORD}s\b.*", re.IGNORECASE)
 
 
@@ -70,43 +77,54 @@ def is_section(cells: Cells) -> bool:
     return len(cells) > 1 and bool(cells[0]) and (not any(cells[1:]) or (len(cells) > 2 and len(set(cells)) == 1))
 
 
-def total_rows(rows: Sequence[Cells], mark: str) -> set[int]:
-    """The rows that add up others.
+def mark_of(rows: Sequence[Row]) -> str | None:
+    return decimal_mark(cell for row in rows[:SAMPLE] for cell in row.cells)
 
-    One that is labelled as a total must add up, or have no other text: "Total Fitness" may be a shop.
-    One without such a label must have figures that add up, and fewer words than the row above.
-    """
-    totals: set[int] = set()
+
+def summary_rows(rows: Sequence[Cells], mark: str) -> set[int]:
+    """The rows that sum up others. A label alone proves little: Total is also a chain of filling stations."""
+    found: set[int] = set()
     for n, cells in enumerate(rows):
-        labelled = any(map(_TOTAL.search, cells[:3]))
-        if not labelled and cells[0] and n < len(rows) - 1:
-            continue
-        words, above = _count_words(cells), _count_words(rows[n - 1 if n else -1])
-        if labelled and (words < above or any(_TOTAL.fullmatch(cell) for cell in cells)):
-            totals.add(n)
-        elif labelled and words == above == 1:
-            totals.update(
-                [n] if n == len(rows) - 1 or is_section(rows[n + 1]) or _adds_up(rows, n, totals, mark) else []
-            )
-        elif words < above and _adds_up(rows, n, totals, mark):
-            totals.add(n)
-    return totals
+        is_labelled, is_near_end = _TOTAL.search("\n".join(cells)), len(rows) - n <= FOOTER_ROWS
+        if is_labelled or is_near_end or not cells[0]:
+            found.update([n] if _is_summary(rows, n, found, mark, is_labelled=bool(is_labelled)) else [])
+    return found
+
+
+def _is_summary(rows: Sequence[Cells], n: int, found: set[int], mark: str, *, is_labelled: bool) -> bool:
+    cells, is_last = rows[n], n == len(rows) - 1
+    record = rows[next((m for m in range(n - 1, -1, -1) if m not in found and not is_section(rows[m])), -1)]
+    words, usual = _count_words(cells), _count_words(record)
+    if not is_labelled and words >= usual and len(rows) - n > FOOTER_ROWS:
+        return False
+    figure, above = _figures_above(rows, n, found, mark)
+    runs = [count for count, total in enumerate(accumulate(above), 1) if math.isclose(total, figure, abs_tol=0.011)]
+    adds_up = bool(figure) and max(runs, default=0) > 1
+    if any(cell[:1].isdigit() and read_date(cell, day_first=True) for cell in cells):
+        return adds_up and (is_labelled or words == 1 < usual)
+    if is_labelled:
+        is_alone = words == 1 and (is_last or is_section(rows[n + 1]))
+        is_bare = any(map(_TOTAL.fullmatch, cells)) and (words == 1 or is_last)
+        return words < usual or is_alone or is_bare or adds_up or bool(runs and any(map(_ENDS_IN_TOTAL.search, cells)))
+    if len(above) > 1 and any(map(_MEAN.fullmatch, cells)):
+        return math.isclose(figure, fmean(above), abs_tol=0.5 if figure.is_integer() else 0.05)
+    if n - 1 in found and all(sum(map(bool, row)) < sum(map(bool, record)) for row in rows[n : n + FOOTER_ROWS]):
+        return len(rows) - n <= FOOTER_ROWS and bool(figure)  # The tax and the amount due, under a subtotal.
+    return adds_up and (words < usual or (is_last and len(above) in runs and len(above) > 2))
 
 
 def _count_words(cells: Cells) -> int:
-    return sum(not is_blank(cell) and not is_figure(cell) for cell in cells)
+    return len({cell for cell in cells if not is_blank(cell) and not is_figure(cell)})
 
 
-def _adds_up(rows: Sequence[Cells], n: int, totals: set[int], mark: str) -> bool:
-    """Whether the row's last figure is the sum of an unbroken run of at least two rows above it."""
+def _figures_above(rows: Sequence[Cells], n: int, found: set[int], mark: str) -> tuple[float, list[float]]:
+    """The row's last figure, and those of the records over it, upwards."""
     figures = [(place, number) for place, cell in enumerate(rows[n]) if (number := read_number(cell, mark))]
-    if not figures or not figures[-1][1].value:
-        return False
-    place, wanted = figures[-1]
-    running, count = 0.0, 0
-    for earlier in range(n - 1, -1 if n == len(rows) - 1 else max(-1, n - 200), -1):
-        if earlier not in totals and (number := read_number(rows[earlier][place], mark)):
-            running, count = running + number.value, count + 1
-            if count > 1 and math.isclose(running, wanted.value, abs_tol=0.011):
-                return True
-    return False
+    if not figures:
+        return 0.0, []
+    place, own = figures[-1]
+    is_whole = len(rows) - n <= FOOTER_ROWS and (n == len(rows) - 1 or not all(rows[n]) or len(rows) < LONGEST_GROUP)
+    upwards = range(n - 1, -1 if is_whole else max(-1, n - LONGEST_GROUP), -1)
+    return own.value, [
+        number.value for m in upwards if m not in found and (number := read_number(rows[m][place], mark))
+    ]

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.records import Passage
-from rag_cli.tables.grids import first_row, is_spreadsheet
+from rag_cli.tables.grids import first_row
 from rag_cli.tables.scorer import steps
 from rag_cli.tables.words import stems, words_of
 from rag_cli.text.sentences import sentences

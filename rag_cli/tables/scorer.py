@@ -11,8 +11,10 @@ Weights = Mapping[str, float]
 
 
 @cache
-def weights(name: Literal["route", "plans", "trust"]) -> Weights:
+def weights(name: Literal["route", "plans", "trust", "words"]) -> Weights:
     """`route`: is it a question for a table? `plans`: which plan does it mean? `trust`: is that plan right?
+
+    `words` has those that questions use whatever their table, such as "total" and "top".
 
     The file has a line for each family of features, whose names start alike.
     """

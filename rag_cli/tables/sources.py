@@ -1,17 +1,22 @@
 """From the passages that a search found to the whole tables that they are parts of."""
 
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 
+from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.records import Evidence, Passage
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Document, load_chunk
-from rag_cli.tables.cache import is_large, large_table
-from rag_cli.tables.grids import Grid, Row, family, first_row, grid_holding, header_of, is_spreadsheet, parts_of
-from rag_cli.tables.table import Table, build
+from rag_cli.tables.cache import families, grids_in, is_large, large_table
+from rag_cli.tables.families import Member, resembles
+from rag_cli.tables.grids import Grid, Row, first_row, grid_holding
+from rag_cli.tables.table import Table, build, listing
 from rag_cli.tables.unpivot import unpivot
+from rag_cli.text.dates import date_of
 from rag_cli.text.sentences import sentences
 
 TABLES = 4
@@ -30,22 +35,23 @@ class Source:
 
 
 @contextmanager
-def sources_of(catalog: Catalog, passages: Sequence[Passage], allowed: set[int] | None) -> Iterator[list[Source]]:
+def sources_of(
+    catalog: Catalog, passages: Sequence[Passage], allowed: set[int] | None, question: str = ""
+) -> Iterator[list[Source]]:
     """The first few different tables, in the passages' order."""
     found: list[Source] = []
-    seen: set[tuple[object, ...]] = set()
+    seen: set[object] = set()
+    every = cache(lambda: [[m for m in own if allowed is None or m.document in allowed] for own in families(catalog)])
     with ExitStack() as stack:
         for passage in passages:
             row = first_row(passage)
-            if len(found) == TABLES or not row or not (document := catalog.document(passage.path)):
+            if len(found) == TABLES or not (row and row.table) or not (document := catalog.document(passage.path)):
                 continue
-            header = header_of(row)
-            if is_spreadsheet(document.path) and header:
-                if (document.id, header) in seen:
+            if is_spreadsheet(document.path) and (member := Member(document.id, row.table.columns)).header:
+                if member in seen:
                     continue
-                documents = family(catalog, document, header, allowed)
-                seen.update((member.id, header) for member in documents)
-                source = _spreadsheets(catalog, documents, header)
+                seen.update(family := next((own for own in every() if member in own), [member]))
+                source = _spreadsheets(catalog, family, every(), question)
             elif (grid := grid_holding(catalog, document, row)) and grid.rows[0] not in seen:
                 seen.add(grid.rows[0])
                 source = _from_grids([grid], _sentences_round(catalog, document, grid), is_spreadsheet(document.path))
@@ -53,14 +59,26 @@ def sources_of(catalog: Catalog, passages: Sequence[Passage], allowed: set[int] 
                 continue
             for table in source.forms:
                 stack.enter_context(closing(table.db))
-            found += [source] if source.forms[0].size > 1 or header else []
+            found += [source] if source.forms[0].size > 1 or row.table.columns else []
         yield found
 
 
-def _spreadsheets(catalog: Catalog, documents: Sequence[Document], header: tuple[str, ...]) -> Source:
-    if is_large(documents):
-        return Source((large_table(catalog, documents, header),), True)
-    return _from_grids(parts_of(catalog, documents, header), [], True)
+def _spreadsheets(catalog: Catalog, family: Sequence[Member], every: Sequence[Sequence[Member]], asked: str) -> Source:
+    """A file that lost rows to another is read alone, and so whole, when the question names it."""
+    if is_large(catalog, family):
+        source = Source((large_table(catalog, family),), True)
+    else:
+        source = _from_grids(grids_in(catalog, family), [], True)
+    table, documents = source.forms[0], catalog.documents({member.document for member in family})
+    named = [own for own in documents if re.search(rf"(?i)(?<!\w){re.escape(own.path.stem)}(?!\w)", asked)]
+    if len(named) == 1 < len(documents) and named[0].path.stem in table.repeating and not date_of(named[0].path.stem):
+        for form in source.forms:
+            form.db.close()
+        return _spreadsheets(catalog, [member for member in family if member.document == named[0].id], [], "")
+    like = {m.document for own in every if own and resembles(own[0].header, family[0].header) for m in own}
+    if others := sorted(own.path.name for own in catalog.documents(like.difference(d.id for d in documents))):
+        table.notes.append(f"Left out, for having other columns: {listing(others)}.")
+    return source
 
 
 def _from_grids(parts: Sequence[Grid], around: Sequence[Row], is_sheet: bool) -> Source:

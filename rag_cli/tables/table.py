@@ -3,21 +3,24 @@
 import json
 import re
 import sqlite3
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import chain, repeat
 from typing import Self
 
-from rag_cli.tables.columns import SAMPLE, Column, Value, quote_name, typed_column
-from rag_cli.tables.grids import Grid, Row
-from rag_cli.tables.layout import is_section, total_rows, with_whole_header
+from rag_cli.tables.columns import SAMPLE, Column, Typed, Variant, quote_name, quote_text, typed_column
+from rag_cli.tables.grids import Grid, Row, shown
+from rag_cli.tables.merge import drop_repeats, parts_of
+from rag_cli.tables.parts import Part, distinct
 from rag_cli.tables.words import stems
-from rag_cli.text.numbers import decimal_mark
+from rag_cli.text.dates import date_of, spelled
+from rag_cli.text.numbers import CURRENCY, Number, decimal_mark, read_number
 
-MAX_COLUMNS = 500
 LONGEST_INDEXED = 300
 """Characters of a cell that a question can name it by."""
-_RESERVED = ("rowid", "oid", "_rowid_")
+NAMED = 24
+"""The most files that a note lists."""
 _SCHEMA = """
     CREATE TABLE _about (json TEXT);
     CREATE TABLE _written (cells TEXT, chunk INTEGER, block INTEGER);
@@ -38,6 +41,11 @@ class Table:
     columns: list[Column]
     size: int
     notes: list[str] = field(default_factory=list)
+    """Which files and sheets went in, and what was left out."""
+    summaries: list[str] = field(default_factory=list)
+    """The totals and the like that were left out."""
+    repeating: list[str] = field(default_factory=list)
+    """The stems of the files that lost rows because another has them."""
     unpivoted: bool = False
 
     @property
@@ -47,23 +55,24 @@ class Table:
     @classmethod
     def load(cls, db: sqlite3.Connection) -> Self:
         about = json.loads(db.execute("SELECT json FROM _about").fetchone()[0])
-        return cls(db, **about | {"columns": [Column(**column) for column in about["columns"]]})
+        columns = [Column(**own | {"variants": [Variant(**v) for v in own["variants"]]}) for own in about["columns"]]
+        return cls(db, **about | {"columns": columns})
 
-    def fill(self, values: Sequence[Sequence[Value]], rows: Iterable[Row]) -> None:
-        """`values` has a list for each column."""
+    def fill(self, typed: Sequence[Typed], rows: Iterable[Row]) -> None:
         types = {"text": "TEXT COLLATE NOCASE", "number": "REAL", "date": "TEXT"}
-        declared = ", ".join(f"{column.sql} {types[column.kind]}" for column in self.columns)
-        self.db.executescript(f"{_SCHEMA} CREATE TABLE {self.sql} ({declared});")
-        marks = ", ".join("?" * len(self.columns))
+        values = {f"{own.column.sql} {types[own.column.kind]}": own.values for own in typed}
+        values |= {_side(own.column, kind): cells for own in typed for kind, cells in own.sides.items()}
+        self.db.executescript(f"{_SCHEMA} CREATE TABLE {self.sql} ({', '.join(values)});")
+        marks = ", ".join("?" * len(values))
         about = {key: value for key, value in vars(self).items() if key != "db"}
         with self.db:
-            self.db.executemany(f"INSERT INTO {self.sql} VALUES ({marks})", zip(*values, strict=True))
-            written = (("\x1f".join(row.cells), row.chunk, row.block) for row in rows)
+            self.db.executemany(f"INSERT INTO {self.sql} VALUES ({marks})", zip(*values.values(), strict=True))
+            written = (("\x1f".join(map(shown, row.cells)), row.chunk, row.block) for row in rows)
             self.db.executemany("INSERT INTO _written VALUES (?, ?, ?)", written)
-            for place, column in enumerate(self.columns):
-                for value in dict.fromkeys(values[place] if column.kind == "text" else ()):
-                    own = set(stems(str(value or "")[:LONGEST_INDEXED]))
-                    entries = [(word, len(own), place, value) for word in own]
+            for place, own in enumerate(typed):
+                for value in dict.fromkeys(own.values if own.column.kind == "text" else ()):
+                    words = set(stems(str(value or "")[:LONGEST_INDEXED]))
+                    entries = [(word, len(words), place, value) for word in words]
                     self.db.executemany("INSERT INTO _words VALUES (?, ?, ?, ?)", entries)
             self.db.execute("INSERT INTO _about VALUES (?)", [json.dumps(about, default=asdict)])
 
@@ -72,64 +81,112 @@ class Table:
         cells, chunk, block = self.db.execute("SELECT * FROM _written WHERE rowid = ?", [rowid]).fetchone()
         return Row(tuple(cells.split("\x1f")), chunk, block)
 
+    def cell(self, rowid: int, column: Column) -> str:
+        return self.row(rowid).cells[self.columns.index(column)]
+
+    def units_of(self, columns: Sequence[Column], rowids: Sequence[int]) -> list[Number]:
+        """Numbers from those cells, for their unit. A currency may stand in the header instead."""
+        like = []
+        for column in columns:
+            cells = [] if column.unit else [self.cell(rowid, column) for rowid in rowids]
+            like += [number for cell in cells if (number := read_number(cell, column.mark) or read_number(cell, ","))]
+            like += [Number(0, column.unit)] if column.unit else []
+            if not any(number.unit for number in like):
+                like += [Number(0, sign, True) for sign in CURRENCY if sign in column.name]
+        return like
+
+    @contextmanager
+    def seen_as(self, column: Column, variant: Variant) -> Iterator[None]:
+        """For the while, a view of the same name hides the table from every query."""
+        side, value = _side(column, variant.kind), variant.value
+        value = quote_text(value) if isinstance(value, str) else value
+        varied = {
+            "unit": f"iif({side} = {value}, {column.sql}, NULL)",
+            "year": f"iif(substr({column.sql}, 1, 4) = {value}, {column.sql}, NULL)",
+            "ambiguous": side,
+            "unread": f"iif({side}, {value}, {column.sql})",
+        }
+        cells = ", ".join(f"{varied[variant.kind] if own is column else own.sql} AS {own.sql}" for own in self.columns)
+        self.db.execute(f"CREATE TEMP VIEW {self.sql} AS SELECT rowid AS rowid, {cells} FROM main.{self.sql}")
+        try:
+            yield
+        finally:
+            self.db.execute(f"DROP VIEW temp.{self.sql}")
+
+
+def _side(column: Column, kind: str) -> str:
+    """No header begins with a tab."""
+    return quote_name(f"\t{kind} {column.name}")
+
 
 def sql_name(name: str) -> str:
     plain = re.sub(r"\W+", "_", name.lower()).strip("_")[:40]
     return plain if plain[:1].isalpha() and not plain.startswith("sqlite") else f"table_{plain}"
 
 
-def mark_of(rows: Sequence[Row]) -> str | None:
-    return decimal_mark(cell for row in rows[:SAMPLE] for cell in row.cells)
-
-
-def build(parts: Sequence[Grid], db: sqlite3.Connection) -> Table:
-    """One table from grids with the same header. Totals are left out; the file and the section become columns."""
-    parts = [with_whole_header(part) for part in parts]
-    width = min(MAX_COLUMNS, *(len(part.header) for part in parts))
-    names = list(dict.fromkeys(part.name for part in parts))
-    captions = list(dict.fromkeys(part.caption for part in parts))
-    rows: list[Row] = []
-    extra: dict[str, list[str]] = {"File": [], "Section": []}
-    left_out = 0
-    for part in parts:
-        totals = total_rows([row.cells for row in part.rows], mark_of(part.rows) or ".")
-        left_out += len(totals)
-        section = part.caption if len(captions) > 1 and len(names) == 1 else ""
-        sparse = sum(is_section(row.cells) for row in part.rows[:SAMPLE]) > 0.4 * len(part.rows[:SAMPLE])
-        for n, row in enumerate(part.rows):
-            if is_section(row.cells) and width > 2 and not sparse:
-                section = row.cells[0]
-            elif n not in totals:
-                rows.append(row)
-                extra["File"].append(part.name)
-                extra["Section"].append(section)
-    extra = {name: cells for name, cells in extra.items() if len(set(cells)) > 1}
-    if extra:
-        added = zip(rows, *extra.values(), strict=True)
-        rows = [row._replace(cells=(*row.cells[:width], *cells)) for row, *cells in added]
-    mark = mark_of(rows)
-    header = _distinct([*parts[0].header[:width], *extra])
-    typed = [typed_column(name, [row.cells[n] for row in rows], mark) for n, name in enumerate(header)]
-    notes = [note for part in parts for note in part.notes]
-    if left_out:
-        notes.append(f"{left_out:,} total {'row was' if left_out == 1 else 'rows were'} left out.")
-    source = names[0] if len(names) == 1 else f"{len(names)} files or sheets"
+def build(grids: Sequence[Grid], db: sqlite3.Connection) -> Table:
+    """One table from grids of one kind. The file and the section become columns."""
+    every = parts_of(grids)
+    repeats = list(drop_repeats(every))
+    last = dict(repeats)  # A part that went bit by bit is named once.
+    repeats = [(part, reason) for part, reason in repeats if part.places or last[part] == reason]
+    parts = [part for part in every if part.places] or every[:1]
+    cells = _joined(parts)
+    mark = decimal_mark(cell for own in cells.values() for cell in own[:SAMPLE])
+    typed = [typed_column(name, own, mark) for name, own in cells.items()]
+    for own in typed:
+        if lacking := [part.label for part in parts if own.column.name not in part.columns]:
+            own.column.notes.append(f"There is no column {own.column.name} in {listing(lacking)}.")
+    for name, added in _places(parts, is_dated=any(own.column.kind == "date" for own in typed)).items():
+        cells[unique := distinct([*cells, name])[-1]] = added
+        typed.append(typed_column(unique, added, mark))
+    names, captions = list(dict.fromkeys(part.name for part in parts)), list({grid.caption for grid in grids})
     shared = [word for word in re.findall(r"[^\W_]+", names[0]) if all(word in name for name in names)]
-    title = " ".join([*shared, *captions[: len(captions) == 1]])
-    table = Table(db, sql_name(" ".join(shared)), source, title, [column for column, _ in typed], len(rows), notes)
-    table.fill([values for _, values in typed], rows)
+    places, summaries = [place for part in parts for place in part.places], [s for p in parts for s in p.summaries]
+    table = Table(
+        db,
+        sql_name(" ".join(shared)),
+        source=names[0] if len(names) == 1 else f"{len(names)} {'sheets' if parts[0].sheet else 'files'}",
+        title=" ".join([*shared, *(captions if len(captions) == 1 else ())]),
+        columns=[own.column for own in typed],
+        size=len(places),
+        notes=_notes(parts, [reason for _, reason in repeats], len(summaries)),
+        summaries=summaries,
+        repeating=sorted({part.path.stem for part, _ in repeats}),
+    )
+    table.fill(typed, (Row(own, *place) for own, place in zip(zip(*cells.values(), strict=True), places, strict=True)))
     return table
 
 
-def _distinct(header: Sequence[str]) -> list[str]:
-    """Names that SQL can tell apart, from each other and from its own."""
-    seen = Counter(_RESERVED)
-    names = []
-    for n, written in enumerate(header, 1):
-        name = base = written.replace("\0", "") or f"Column {n}"
-        while seen[name.lower()]:
-            seen[base.lower()] += 1
-            name = f"{base} ({seen[base.lower()]})"
-        seen[name.lower()] += 1
-        names.append(name)
-    return names
+def _joined(parts: Sequence[Part]) -> dict[str, list[str]]:
+    """The columns that all parts have come first."""
+    names = dict.fromkeys(name for part in parts for name in part.columns)
+    return {
+        name: list(chain.from_iterable(part.columns.get(name) or repeat("", len(part.places)) for part in parts))
+        for name in sorted(names, key=lambda name: not all(name in part.columns for part in parts))
+    }
+
+
+def _places(parts: Sequence[Part], *, is_dated: bool) -> dict[str, list[str]]:
+    """Where rows have dates of their own, a file called 2022-04 is "the April file". Otherwise it is their date."""
+
+    def named(name: str) -> str:
+        month = spelled(day) if is_dated and len(day := date_of(name)) == len("2022-04") else ""
+        return f"{name} ({month})" if month and month[:3].lower() not in name.lower() else name
+
+    files = [name for part in parts for name in repeat(named(part.name), len(part.places))]
+    columns = {"File": files, "Section": [name for part in parts for name in part.sections]}
+    return {name: cells for name, cells in columns.items() if len(set(cells)) > 1}
+
+
+def _notes(parts: Sequence[Part], repeats: Sequence[str], summaries: int) -> list[str]:
+    labels = list(dict.fromkeys(part.label for part in parts))
+    notes = [f"Read from {listing(labels)}."] if len(labels) > 1 or repeats else []
+    notes += [f"Left out: {reason}." for reason in repeats[:NAMED]]
+    rows = "1 row that sums" if summaries == 1 else f"{summaries:,} rows that sum"
+    return notes + ([f"Left out: {rows} up others."] if summaries else [])
+
+
+def listing(names: Sequence[str]) -> str:
+    names = names if len(names) <= NAMED else [*names[: NAMED - 1], f"{len(names) - NAMED + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -9,12 +9,12 @@ Figures in the sentences round the table join it, where a sentence pairs each wi
 
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from rag_cli.tables.columns import Column, Value, is_blank
+from rag_cli.tables.columns import Column, Typed, Value, is_blank
 from rag_cli.tables.grids import Grid, Row
-from rag_cli.tables.layout import is_figure, is_section, total_rows, with_whole_header
-from rag_cli.tables.table import Table, mark_of, sql_name
+from rag_cli.tables.layout import is_figure, is_section, mark_of, summary_rows, with_whole_header
+from rag_cli.tables.table import Table, sql_name
 from rag_cli.text.dates import NAMED_YEAR, year_of, years_in
 from rag_cli.text.numbers import CURRENCY, SCALE_WORD, SCALES, read_number, stated_scale
 from rag_cli.text.terms import is_function_word
@@ -34,7 +34,7 @@ def unpivot(grid: Grid, sentences: Iterable[Row]) -> Table | None:
     if len(places) < max(2, 0.6 * (len(grid.header) - 1)) or 2 * sum(map(is_figure, labels)) >= len(labels):
         return None
     mark = mark_of(grid.rows) or "."
-    totals = total_rows([row.cells for row in grid.rows], mark)
+    totals = summary_rows([row.cells for row in grid.rows], mark)
     entries: list[Row] = []
     section, total_items = "", [IN_TEXT]
     for n, row in enumerate(grid.rows):
@@ -67,8 +67,10 @@ def unpivot(grid: Grid, sentences: Iterable[Row]) -> Table | None:
     columns[2].totals = [heading for heading in headings if re.search(r"(?i)\btotal$|^total\b", heading)]
     columns.append(Column("Value", "number", ["value"], low=min(known), high=max(known), mark=mark))
     title = f"{grid.name} {grid.caption} {grid.header[0]}"
-    table = Table(sqlite3.connect(":memory:"), sql_name(grid.name), grid.name, title, columns, len(entries), [], True)
-    table.fill([*([row.cells[n] or None for row in entries] for n in range(3)), figures], entries)
+    db = sqlite3.connect(":memory:")
+    table = Table(db, sql_name(grid.name), grid.name, title, columns, len(entries), unpivoted=True)
+    values: list[Sequence[Value]] = [*([row.cells[n] or None for row in entries] for n in range(3)), figures]
+    table.fill(list(map(Typed, columns, values)), entries)
     return table
 
 

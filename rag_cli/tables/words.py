@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import lru_cache
 
 from rag_cli.text.dates import FISCAL_YEAR, MONTH_NAMES, MONTHS, year_of
@@ -67,3 +68,18 @@ def _analyzed(piece: str) -> list[tuple[str, str]]:
         return [(plain, re.sub(r",(?=\d{3}(?!\d))|[a-z]+", "", plain).replace(",", "."))]
     found = [MONTH_NAMES[MONTHS[plain] - 1][:3].lower()] if plain in MONTHS else terms(plain)
     return [(plain if len(found) == 1 else stem, stem) for stem in found]
+
+
+def is_misspelt(typed: str, known: str) -> bool:
+    """Whether two stems differ by a slip, or by an ending that the stemmer leaves: "italian" and "itali"."""
+    if min(len(typed), len(known)) < 4 or not (typed.isalpha() and known.isalpha()) or abs(len(typed) - len(known)) > 4:
+        return False
+    if typed[0] != known[0]:
+        return False
+    if typed.startswith(known) or known.startswith(typed):  # "over" is not "overdue", nor "cashback" "cash".
+        return min(len(typed), len(known)) > 4 or abs(len(typed) - len(known)) == 1
+    if sorted(typed) == sorted(known):
+        return True
+    shared = sum(block.size for block in SequenceMatcher(None, typed, known).get_matching_blocks())
+    longest = max(len(typed), len(known))
+    return longest > 4 and longest - shared <= 1 + (longest > 8)

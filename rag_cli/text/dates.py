@@ -24,6 +24,8 @@ _ALL_MONTHS = MONTHS | {
 WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b"
 NO_YEAR = "0004"
 """Stands in for the year of "2 March" or "March". It is a leap year."""
+IN_ORDER = 5
+"""So many dates are hardly in order by chance."""
 
 YEAR = r"(?:19|20)\d\d"
 """What is taken for a year in a cell or a file's name, where 1750 is more often a figure."""
@@ -189,9 +191,23 @@ def day_comes_first(cells: Iterable[str]) -> bool | None:
     return None if days == months and any(first != second for first, second in pairs) else days >= months
 
 
-def likely_day_first(cells: Iterable[str]) -> bool:
-    """Where nothing proves it: the day comes first, unless the second figure is always 1, as in 03/01, 04/01."""
-    return {int(found[3]) for found in map(_EITHER_ORDER.match, cells) if found} != {1}
+def likely_day_first(cells: Iterable[str]) -> tuple[bool, bool]:
+    """Where no figure is over 12: whether the day seems to come first, and whether that is as good as sure.
+
+    It is where the dates have points, or run in order when read one way alone. One figure that never changes is
+    taken for the month, unless it is 1.
+    """
+    found = [match for match in map(_EITHER_ORDER.match, cells) if match]
+    firsts, seconds = ([int(match[n]) for match in found] for n in (1, 3))
+    if all(match[2] == "." for match in found):
+        return True, True
+    days, months = ([read_date(match[0], day_first=first) or "" for match in found] for first in (True, False))
+    by_day, by_month = (sorted(own) in (own, own[::-1]) for own in (days, months))
+    if by_day != by_month and len(set(days)) >= IN_ORDER:
+        return by_day, True
+    if len(set(firsts)) == 1 < len(set(seconds)):
+        return firsts[0] == 1, False
+    return set(seconds) != {1}, False
 
 
 def read_date(cell: str, *, day_first: bool) -> str | None:

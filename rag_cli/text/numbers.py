@@ -45,7 +45,7 @@ _STATED_SCALE = re.compile(
 _SIGN = "[-+−–]?"
 _CODE = rf"(?:[A-Z]{{0,3}}[{CURRENCY}]|[A-Z]{{3}}(?= )|USD|EUR|GBP|CHF|kr\.?|Rs\.?)"
 _NUMBER = re.compile(
-    rf"'?(?P<open>\(? ?{_SIGN} ?)(?P<prefix>{_CODE})? ?(?P<inner>\(? ?{_SIGN} ?)"
+    rf"'?(?:[~≈] ?|(?i:approx|about|ca?)\.? )?(?P<open>\(? ?{_SIGN} ?)(?P<prefix>{_CODE})? ?(?P<inner>\(? ?{_SIGN} ?)"
     r"(?P<digits>\d{1,3}(?:[\s'’]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|[.,]\d+)(?P<exponent>[eE][-+]?\d{1,2})?"
     rf"(?P<close> ?\))? ?(?P<suffix>[%{CURRENCY}]|°?[^\W\d]{{1,9}}(?:/\w{{1,3}})?\.?)?(?P<last> ?\)|-)?"
     r"(?:[*†‡]*| ?\([^()]*\)| ?\[\w+\]|(?<=[a-z]) [\d.,]+ [a-z]{1,4})"  # A footnote, or the same in other units.
@@ -110,11 +110,11 @@ def read_number(cell: str, mark: str = ".") -> Number | None:
         return None
     value = float(f"{read[0]:.{read[1]}f}{found['exponent']}") if found["exponent"] else read[0]
     prefix, suffix = found["prefix"] or "", found["suffix"] or ""
-    if (found["open"] + found["inner"]).strip("+ ") or found["last"] == "-" or suffix == "DR":
+    if (found["open"] + found["inner"]).strip("+ ") or found["last"] == "-" or suffix.upper().rstrip(".") == "DR":
         value = -value
     if suffix and (scale := scale_of(suffix, priced=bool(prefix))):
         value, suffix = value * scale, ""
-    if suffix.lower() in _NO_UNIT:
+    if suffix.lower().rstrip(".") in _NO_UNIT:
         suffix = ""
     unit = prefix or (suffix.removesuffix("s") if len(suffix) > 3 else suffix)
     return Number(value, unit, bool(prefix), read[1])

@@ -20,12 +20,13 @@ BANK = """Date,Description,Category,Amount
 
 @pytest.fixture
 def work_out(index):
-    """Works a question out over what the search finds."""
+    """Works a question out over what the search finds. Gives the answer, or the readings if they are in doubt."""
 
     def run(question, *within, write_sql=False):
         options = SearchOptions(k=10, within=within)
         with index.stages() as (view, models):
             passages, allowed = search(view, question, models, options), allowed_documents(view.catalog, options)
-            return compute(question, view, models, passages, allowed=allowed, write_sql=write_sql)
+            readings = compute(question, view, models, passages, allowed=allowed, write_sql=write_sql)
+        return readings.found[0] if readings and not readings.doubt else readings
 
     return run

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from rag_cli.tables.results import Computed, Unplaced
+from rag_cli.tables.results import Computed, Readings
 from tests.tables.conftest import BANK
 
 PROJECTS = """Project,Lead,Status,Budget,Deadline
@@ -86,14 +86,14 @@ def test_a_word_that_links_to_nothing_is_named(folder, work_out):
         ("how many projects does Zelda lead?", "Zelda"),
     ]:
         result = work_out(question)
-        assert isinstance(result, Unplaced)
-        assert f"“{word}”" in result.reason
+        assert isinstance(result, Readings)
+        assert f"“{word}”" in result.doubt
 
 
 def test_no_rows_is_not_a_sum_of_nothing(folder, work_out):
     result = work_out("how much did I spend on leisure in February?")
-    assert isinstance(result, Unplaced)
-    assert "Category is Leisure" in result.reason
+    assert isinstance(result, Readings)
+    assert "Category is Leisure" in result.doubt
 
 
 def test_a_question_that_prose_answers_is_left_to_it(folder, work_out):
@@ -112,7 +112,7 @@ def test_files_with_one_header_are_one_table_but_a_copy_counts_once(indexed, wor
     result = work_out("how much did I spend on groceries?")
     assert result.value == "£92.80"
     assert {row.passage.path.name for row in result.cited} == {"feb.csv", "mar.csv"}
-    assert result.notes == ("mar2.csv mostly repeats another file, and was left out.",)
+    assert result.notes == ("Read from feb.csv and mar.csv.", "Left out: mar2.csv, whose rows are counted elsewhere.")
     assert work_out("how much did I spend on groceries?", "docs/feb.csv").value == "£20"
 
 

@@ -1,4 +1,4 @@
-"""The `full` profile: a server on loopback writes right, wrong and forbidden queries."""
+"""The `full` profile: a server on loopback writes right, wrong and forbidden queries, and chooses between readings."""
 
 from contextlib import closing
 from pathlib import Path
@@ -7,53 +7,98 @@ import pytest
 
 from rag_cli.models.servers.server import Server
 from rag_cli.settings import Settings
-from rag_cli.tables import sandbox
-from rag_cli.tables.results import Unplaced
+from rag_cli.tables.results import Readings
+from rag_cli.tables.written import sandbox
 from tests.tables.conftest import BANK
 from tests.test_server import events, fake  # noqa: F401
 
-ASKED = "how much went on groceries in March?"
-RIGHT = """SELECT -sum("Amount") FROM bank WHERE "Category" = 'groceries' AND "Date" LIKE '2025-03%'"""
+ASKED = "how much went on victuals and provender in March?"
+"""The planner cannot place its words, so the generator's query decides."""
+RIGHT = "SELECT sum(spent) FROM t WHERE category = 'groceries' AND month = '2025-03'"
 
 
 @pytest.fixture
 def writes(fake, fakes, indexed, work_out):  # noqa: F811
-    """Asks, while the server gives these replies in turn. Gives the result, and what the server was sent."""
+    """Asks, while the server gives these replies in turn, and then 1. Gives the result, and what it was sent."""
 
-    def run(*replies):
+    def run(*replies, asked=ASKED, bank=BANK):
         left = iter(replies)
-        fake.reply = lambda _: (200, "text/event-stream", events(next(left)))
-        return work_out(ASKED, write_sql=True), [body["messages"][-1]["content"] for *_, body in fake.requests]
+        indexed({"bank.csv": bank})
+        fake.reply = lambda _: (200, "text/event-stream", events(next(left, "1")))
+        return work_out(asked, write_sql=True), [body["messages"][-1]["content"] for *_, body in fake.requests]
 
-    indexed({"bank.csv": BANK})
     with closing(Server(Settings(server=f"{fake.url}/v1", model="chatty"))) as fakes.generator:
         yield run
 
 
-def test_a_right_query_is_run_and_its_rows_cited(writes):
-    result, [sent] = writes(f"Here it is:\n```sql\n{RIGHT};\n```")
-    assert (result.value, result.rows) == ("£72.80", 2)
-    assert [row.block.line for row in result.cited] == [5, 6]
-    assert result.sql in result.working
-    assert '"Amount" number' in sent
-    assert sent.endswith(ASKED)
+def test_a_right_query_is_run_put_in_words_and_its_rows_cited(writes):
+    result, [sent, _] = writes(f"Here it is:\n```sql\n{RIGHT};\n```")
+    assert (result.value, [row.block.line for row in result.cited]) == ("£72.80", [5, 6])
+    assert result.working == (
+        "the sum of Amount going out where Category is Groceries and the month of Date is March 2025 "
+        "(2 of 9 rows in bank)"
+    )
+    assert ("spent: money spent" in sent, sent.endswith(ASKED)) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("query", "value"),
+    [
+        ("""SELECT -sum("Amount") FROM bank WHERE "Category" = 'groceries' AND "Date" LIKE '2025-03%'""", "£72.80"),
+        ("SELECT sum(spent) FROM t WHERE EXTRACT(MONTH FROM date) = 3 AND category ILIKE 'grocery'", "£72.80"),
+        ("SELECT sum(spent) FROM t WHERE MONTH(date) = 2 AND YEAR(date) = 2025", "£65.50"),
+        ("SELECT sum(spent) FROM t WHERE strftime('%m', date) = '02'", "£65.50"),
+        ("SELECT sum(spent) FROM t WHERE month = 'February'", "£65.50"),
+        ("SELECT sum(spent) FROM t WHERE month = '2019-02'", "£65.50"),
+        ("SELECT sum(spent) FROM t WHERE lower(description) = 'Tesco'", "£32.30"),
+        ("SELECT sum(spent) FROM t WHERE date BETWEEN '2025-02' AND '2025-02'", "£65.50"),
+        ("SELECT TOP 1 description FROM t ORDER BY spent DESC", "ALDI"),
+        ("SELECT (SELECT count(*) FROM t WHERE category = 'Leisure') / count(*) * 100 FROM t", "11.11%"),
+        ("SELECT count(*) FROM t WHERE description NOT LIKE '%tesco%'", "7"),
+        ("SELECT month, sum(spent) AS spent FROM t GROUP BY month ORDER BY spent DESC LIMIT 1", "March 2025: £105.80"),
+        ("WITH m AS (SELECT sum(spent) AS s FROM t GROUP BY month) SELECT max(s) FROM m", "105.8"),
+        ("SELECT sum(spent) FROM t a WHERE spent > (SELECT avg(spent) FROM t b WHERE b.category = a.category)", "£137"),
+    ],
+)
+def test_a_query_is_mended_or_translated(writes, query, value):
+    assert writes(query)[0].value == value
+
+
+def test_the_last_day_of_a_range_counts_though_it_has_a_time(writes):
+    bank = "Date,Shop,Amount\n2025-03-02 10:15,Spar,£1.50\n2025-03-31 18:30,Aldi,£20.00\n2025-04-01 08:00,Spar,£4.00\n"
+    query = "SELECT sum(amount) FROM t WHERE date BETWEEN '2025-03-01' AND '2025-03-31'"
+    assert writes(query, bank=bank)[0].value == "£21.50"
 
 
 @pytest.mark.parametrize(
     ("wrong", "cause"),
     [
         ('SELECT sum("Amout") FROM bank', 'no column "Amout"'),
-        ("SELECT count(*) FROM bank WHERE Category = 'Food'", "no row has"),
-        ("SELECT sum(Amount) FROM bank WHERE Date > '2030'", "no rows"),
         ("You spent about £70.", "SQL"),
         ("SELECT 412.80", "must read the table"),
         ("SELECT 412.80 FROM bank LIMIT 1", "no column"),
     ],
 )
 def test_a_wrong_query_is_sent_back_once(writes, wrong, cause):
-    result, [_, again] = writes(wrong, RIGHT)
+    result, [_, again, _] = writes(wrong, RIGHT)
     assert result.value == "£72.80"
     assert cause in again.partition("failed, because")[2]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT count(*) FROM t WHERE category = 'Food'",
+        "SELECT count(*) FROM t WHERE category IN ('Leisure', 'Food')",
+        "SELECT sum(spent) FROM t WHERE description LIKE '%tor%'",
+        "SELECT count(*) FROM t WHERE month = '2025-09'",
+        "SELECT sum(spent) FROM t WHERE date > '2030'",
+        "NOT IN THE DOCUMENTS",
+    ],
+)
+def test_what_no_row_has_gives_no_figure_and_no_second_try(writes, query):
+    result, sent = writes(query, "SELECT sum(spent) FROM t")
+    assert (type(result), len(sent)) == (Readings, 1)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +114,7 @@ def test_a_wrong_query_is_sent_back_once(writes, wrong, cause):
         "SELECT Amount FROM bank, pragma_database_list",
         "SELECT load_extension('made.db'), Amount FROM bank",
         "SELECT zeroblob(1000000000), Amount FROM bank",
-        "WITH RECURSIVE t AS (SELECT Amount FROM bank UNION ALL SELECT Amount FROM t) SELECT count(*) FROM t",
+        "WITH RECURSIVE r AS (SELECT Amount FROM bank UNION ALL SELECT Amount FROM r) SELECT count(*) FROM r",
         "SELECT group_concat(a.Description) FROM bank a, bank b, bank c, bank d, bank e",
         f"SELECT sum(t0.Amount) FROM {', '.join(f'bank t{n}' for n in range(14))}",
     ],
@@ -77,11 +122,28 @@ def test_a_wrong_query_is_sent_back_once(writes, wrong, cause):
 def test_a_forbidden_or_endless_query_gives_no_answer(writes, forbidden, monkeypatch):
     monkeypatch.setattr(sandbox, "SECONDS", 0.1)
     result, sent = writes(forbidden, forbidden)
-    assert isinstance(result, Unplaced)
+    assert isinstance(result, Readings)
     assert len(sent) == 2
     assert not Path("made.db").exists()
 
 
-def test_the_model_may_decline(writes):
-    result, [_] = writes("NOT IN THE DOCUMENTS")
-    assert isinstance(result, Unplaced)
+PLAIN = "how much went on groceries in March?"
+OTHER = "SELECT sum(spent) FROM t WHERE category = 'Groceries'"
+
+
+@pytest.mark.parametrize(
+    ("replies", "value", "calls"),
+    [
+        ([RIGHT], "£72.80", 1),
+        (["NOT IN THE DOCUMENTS"], "£72.80", 1),
+        ([OTHER, "2"], "£72.80", 2),
+        ([OTHER, "1"], "£123.80", 2),
+        ([OTHER, "It is hard to say."], "£123.80", 2),
+        ([OTHER, "0"], None, 2),
+    ],
+    ids=["agree", "planner alone", "chooses the planner's", "chooses its own", "unusable choice", "neither"],
+)
+def test_the_two_readers_are_compared(writes, monkeypatch, replies, value, calls):
+    monkeypatch.setattr("rag_cli.tables.readers.SURE", 1.1)
+    result, sent = writes(*replies, asked=PLAIN)
+    assert (getattr(result, "value", None), len(sent)) == (value, calls)

@@ -1,19 +1,18 @@
 """Links a question's words to a table's columns: by spelling first, and then by meaning."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import date
-from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import permutations
 
 from rag_cli.models.interfaces import Embedder
 from rag_cli.tables.columns import Column
-from rag_cli.tables.plan import Term
-from rag_cli.tables.scorer import steps
+from rag_cli.tables.planner.plan import Term
+from rag_cli.tables.scorer import steps, weights
 from rag_cli.tables.table import Table
-from rag_cli.tables.words import Word, stems, words_of
+from rag_cli.tables.words import Word, is_misspelt, stems, words_of
 
 EMBEDDED_VALUES = 80
 _PERIODS = {"month": "%Y-%m", "year": "%Y", "weekday": "%w"}
@@ -25,21 +24,6 @@ _ASKS = ("what", "which", "who", "whom", "whose", "when", "where", "why", "how")
 class Mention:
     words: frozenset[int]
     features: tuple[str, ...]
-
-
-def is_misspelt(typed: str, known: str) -> bool:
-    """Whether two stems differ by a slip, or by an ending that the stemmer leaves: "italian" and "itali"."""
-    if min(len(typed), len(known)) < 4 or not (typed.isalpha() and known.isalpha()) or abs(len(typed) - len(known)) > 4:
-        return False
-    if typed[0] != known[0]:
-        return False
-    if typed.startswith(known) or known.startswith(typed):  # "over" is not "overdue", nor "cashback" "cash".
-        return min(len(typed), len(known)) > 4 or abs(len(typed) - len(known)) == 1
-    if sorted(typed) == sorted(known):
-        return True
-    shared = sum(block.size for block in SequenceMatcher(None, typed, known).get_matching_blocks())
-    longest = max(len(typed), len(known))
-    return longest > 4 and longest - shared <= 1 + (longest > 8)
 
 
 def _abbreviates(short: str, word: str) -> bool:
@@ -59,6 +43,7 @@ class Links:
     today: date
     is_word: Callable[[str], bool] = lambda _: False
     """Whether a word is known to be spelled rightly."""
+    ordinary: Container[str] = field(default_factory=lambda: weights("words"))
 
     @cached_property
     def words(self) -> list[Word]:
@@ -190,7 +175,7 @@ class Links:
 
 def _derived(numbers: Sequence[Column]) -> Iterator[Term]:
     """A quantity times a price, and one amount less another of its kind."""
-    amounts = [column for column in numbers if not {"year", "serial", "clock", "percent"} & set(column.traits)][:6]
+    amounts = [column for column in numbers if column.is_amount and not {"clock", "percent"} & set(column.traits)][:6]
     for a, b in permutations(amounts, 2):
         if "whole" in a.traits and "money" not in a.traits and ("money" in b.traits or "whole" not in b.traits):
             yield Term(f"({a.sql} * {b.sql})", f"{a.name} × {b.name}", (a, b), "product")

@@ -14,9 +14,9 @@ from operator import and_
 from typing import NamedTuple
 
 from rag_cli.tables.columns import Column
-from rag_cli.tables.conditions import joined_conditions, single_conditions
-from rag_cli.tables.linking import Links
-from rag_cli.tables.plan import FORMULAS, Aggregate, Condition, Operation, Plan, Term
+from rag_cli.tables.planner.conditions import joined_conditions, single_conditions
+from rag_cli.tables.planner.linking import Links
+from rag_cli.tables.planner.plan import FORMULAS, Aggregate, Condition, Operation, Plan, Term
 from rag_cli.tables.scorer import Weights, score, steps
 from rag_cli.tables.words import stems
 from rag_cli.text.dates import YEAR
@@ -26,6 +26,7 @@ SELECTIONS = 7
 HEADS = 30
 MARGIN = 8.0
 """A head and a selection that score this far under the best plan are not tried together."""
+CLEARLY = 1.5
 TERMS = 3
 MOST_FIGURES = 12
 SAMPLE = 2000
@@ -48,7 +49,7 @@ _SHAPES: dict[Operation, tuple[Aggregate, ...]] = {
 _GROUPED = ("per", "group", "breakdown")
 _TELLING = (
     "money", "cents", "whole", "date", "names", "clock", "percent", "year", "product", "gap", "month", "heading",
-    "item",
+    "item", "count beside money",
 )  # fmt: skip
 
 
@@ -88,7 +89,7 @@ class Planner:
                 best = max(best, candidate.score)
         return _best(found, len(found))
 
-    def regret(self, position: int, plan: Plan) -> float:
+    def shortfall(self, position: int, plan: Plan) -> float:
         """How much more a word speaks for some other operation or aggregate, as "average" does against a sum."""
 
         def worth(operation: Operation, aggregate: Aggregate) -> float:
@@ -140,6 +141,7 @@ class Planner:
             return self._candidate(plan, [self._part(condition.features)], condition.words)
 
         singles = _best(map(alone, self.singles), 2 * CONDITIONS)
+        singles = [own for own in singles if not any(_outweighs(other, own) for other in singles)]
         joined = joined_conditions(self.links, [single.plan.conditions[0] for single in singles])
         return _best([*singles[:CONDITIONS], *_best(map(alone, joined), 4)], 2 * CONDITIONS)
 
@@ -147,7 +149,7 @@ class Planner:
     def _grams(self) -> list[str]:
         """The question's words and pairs of words. Those that spell out a cell are marked, since they ask nothing."""
         links = self.links
-        named = [c for c in self.singles if c.kind == "is" and c.column.kind == "text"]
+        named = [c for c in self.singles if c.kind == "is" and c.column.kind == "text" and not c.is_ordinary]
         whole = {n for c in named if len(c.words) > 1 or any("share:4" in f for f in c.features) for n in c.words}
         header = {n for term, mention in links.mentions.items() if term.form == "cell" for n in mention.words}
         marked = [("~" if n in whole | header else "") + links.at(n) for n in range(len(links.words))]
@@ -166,7 +168,7 @@ class Planner:
         """The word that asks, and what the word after it names: "how many cell" for "how many tents"."""
         links = self.links
         columns = [column for column in links.table.columns if links.focus in links.mention_of(column).words]
-        cells = [c.column for c in self.singles if c.kind == "is" and links.focus in c.words]
+        cells = [c.column for c in self.singles if c.kind == "is" and links.focus in c.words and not c.is_ordinary]
         for name, own in (("column", columns), ("cell", cells)):
             if own:
                 return f"{links.opening} {name} {own[0].kind} {'unique' in own[0].traits}"
@@ -213,7 +215,7 @@ class Planner:
             yield from (f"{role}:|{fact}", f"{side}s|{fact}")
         yield from (f"{side}s|{links.opening}|{trait}" for trait in traits)
         names = stems(term.name)[:3] if term.form == "cell" and not links.table.unpivoted else []
-        names += [f"<{trait}>" for trait in term.traits if trait in _TELLING]
+        names += [f"<{trait}>" for trait in traits if trait in _TELLING]
         for word in dict.fromkeys(word.stem for word in links.words if word.is_content and word.text.isalpha()):
             yield from (f"{side}s|{word}|{name}" for name in names)
         yield from (f"{side}s|{links.opening}?|{name}" for name in names)
@@ -224,11 +226,15 @@ class Planner:
         column = term.columns[0]
 
         def kind(traits: list[str]) -> set[str]:
-            return set(traits) & {"text", "date", "number", "codes", "serial", "year"}
+            return set(traits) & {"text", "date", "number", "codes", "serial", "year", "identifier"}
 
         alike = [other for other in self.links.table.columns if kind(other.traits) == kind(column.traits)]
         place = "only" if len(alike) == 1 else "first" if column is alike[0] else "last" if column is alike[-1] else ""
-        return [f"{place} {' '.join(sorted(kind(column.traits)))}"] if term.form == "cell" else []
+        standing = [f"{place} {' '.join(sorted(kind(column.traits)))}"] if term.form == "cell" else []
+        has_money = any({"money", "cents"} & set(other.traits) for other in self.links.table.columns)
+        return standing + (
+            ["count beside money"] if has_money and {"whole", "money"} & {*term.traits} == {"whole"} else []
+        )
 
     def _heads(self) -> Iterator[Candidate]:
         nothing: list[tuple[Term | None, Part]] = [(None, Part((), 0.0))]
@@ -296,7 +302,10 @@ class Planner:
 
     def _combined(self, head: Candidate, rows: Candidate) -> Iterator[Candidate]:
         operation, conditions = head.plan.operation, rows.plan.conditions
-        if _is_pointless(head.plan, conditions):
+        is_cut = head.plan.limit > 1 or head.plan.skip  # The 3 of "top 3" is not also a cell.
+        if _is_pointless(head.plan, conditions) or (
+            is_cut and any(self.links.words[n].number for n in head.words & rows.words)
+        ):
             return
         for common, sides, order in _sides(self.links, operation, conditions):
             plan = replace(head.plan, conditions=common, sides=sides)
@@ -314,6 +323,7 @@ class Planner:
             if plan.show and operation in ("group", "top"):  # "By cash or by card?" asks for one of the two.
                 choices = [c.column for c in conditions if "or|by:or" in c.features]
                 facts += [f"shows a choice:{column in plan.show.columns}" for column in choices]
+                facts += [f"shows one side:{c.column in plan.show.columns}" for c in conditions if len(c.sides) == 2]
             if self.form == "report":
                 facts.append(f"{shape}|fixed:{' '.join(sorted(c.column.name for c in conditions))}")
             yield self._candidate(plan, [*head.parts, *rows.parts, self._part(facts)], head.words | rows.words)
@@ -384,6 +394,13 @@ def _best(candidates: Iterable[Candidate], count: int) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: -candidate.score)[:count]
 
 
+def _outweighs(one: Candidate, other: Candidate) -> bool:
+    """The wording alone settles "in March" against "since March". That March has no rows must not."""
+    [a], [b] = one.plan.conditions, other.plan.conditions
+    is_rival = a.column is b.column and a.column.kind == "date" and a.words == b.words
+    return is_rival and (a.kind, b.kind) == ("is", "compares") and one.score > other.score + CLEARLY
+
+
 def _spread(column: Column) -> str:
     return f"{column.kind} {'unique' if 'unique' in column.traits else 'repeats'}"
 
@@ -409,6 +426,8 @@ def _can(role: str, term: Term) -> bool:
     computed = term.form in ("product", "gap")
     if role in ("show", "group"):
         return not computed
+    if role == "measure" and "identifier" in term.traits:
+        return False
     return computed or (term.form == "cell" and term.columns[0].kind in ("number", "date" if role == "order" else ""))
 
 
@@ -416,6 +435,8 @@ def _compatible(a: Condition, b: Condition) -> bool:
     """Each needs a word of its own, and one column cannot be two things."""
     if a.words and b.words and not (a.words - b.words and b.words - a.words):
         return False
+    if a.column is b.column and a.when and b.when and {a.kind, b.kind} == {"is", "compares"}:
+        return False  # "March through May" is not March alone.
     return a.column is not b.column or bool({a.kind, b.kind} & {"compares", "not"})
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import combinations
 
 from rag_cli.tables.columns import Column
-from rag_cli.tables.comparisons import cues, date_conditions, number_conditions
-from rag_cli.tables.linking import Links
-from rag_cli.tables.plan import Condition
+from rag_cli.tables.planner.comparisons import cues, date_conditions, number_conditions
+from rag_cli.tables.planner.linking import Links
+from rag_cli.tables.planner.plan import Condition
+from rag_cli.tables.planner.values import equals, time_of, value_conditions
 from rag_cli.tables.scorer import steps
-from rag_cli.tables.values import equals, time_of, value_conditions
 from rag_cli.tables.words import stems
 
 _TICKS = "('yes', 'y', 'true', 'x', '✓')"
@@ -32,7 +32,7 @@ def single_conditions(links: Links) -> list[Condition]:
 
 def _negated(links: Links, condition: Condition) -> Condition:
     name = condition.column.name
-    text = condition.text.replace(f"{name} is", f"{name} is not", 1).replace(f"{name} has", f"{name} lacks", 1)
+    text = condition.text.replace(f"{name} is", f"{name} is not", 1)
     features = ["not|un"] if condition.kind == "un" else cues(links, "not", condition.words)
     sql = f"NOT coalesce({condition.sql}, 0)"
     return replace(condition, sql=sql, text=text, features=(*condition.features, *features), kind="not", when="")
@@ -129,6 +129,7 @@ def _either(sides: Sequence[Condition], features: Sequence[str]) -> Condition:
         "or",
         tuple(sides),
         note=" ".join(filter(None, (side.note for side in sides))),
+        is_yearless=any(side.is_yearless for side in sides),
     )
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from rag_cli.tables.columns import Column, quote_text
-from rag_cli.tables.linking import Links, is_misspelt
-from rag_cli.tables.plan import Condition
+from rag_cli.tables.planner.linking import Links
+from rag_cli.tables.planner.plan import Condition
 from rag_cli.tables.scorer import steps
-from rag_cli.tables.words import words_of
+from rag_cli.tables.words import is_misspelt, words_of
 from rag_cli.text.dates import NAMED_YEAR, read_date, year_of
 from rag_cli.text.periods import parts_of_year
 
@@ -44,6 +44,9 @@ def value_conditions(links: Links) -> list[Condition]:
         if column.kind == "text"
         for condition in _in_column(links, column, _matches(links, place, spellings))
     ]
+    # "Top suppliers" speaks of the column Supplier, though some cell may say "Supplier fees".
+    headers = {n for own in links.mentions.values() if "named:3" in own.features for n in own.words}
+    found = [own for own in found if not own.words <= headers or "value|share:4" in own.features]
     named = {n for condition in found for n in condition.words}
     return found + list(_by_meaning(links, named | {n for m in links.mentions.values() for n in m.words}))
 
@@ -100,25 +103,22 @@ def _in_column(links: Links, column: Column, matches: list[_Match]) -> Iterator[
             if links.table.unpivoted or match.share == 1 or len(holding) == 1:
                 facts = [f"share:{steps(match.share, 0.25, 0.49, 0.74, 0.99)}", f"rank:{rank}", *rivals]
                 facts += ["total"] if match.value in column.totals else []
-                yield _condition(links, column, match, facts, equals(column, spellings or [match.value]))
+                yield _condition(links, column, match, facts, spellings or [match.value])
         if len(holding) > max(1, len(spellings)):
             facts = ["several", f"several, best:{steps(own[0].share, 0.49, 0.99)}", *rivals[1:]]
-            yield _condition(links, column, own[0], facts, _has(links, column, own[0], words, holding), one=False)
+            yield _condition(links, column, own[0], facts, [match.value for match in holding], one=False)
 
 
 def equals(column: Column, values: Sequence[str]) -> tuple[str, str]:
     """As SQL and in words."""
-    if len(values) == 1:
-        return f"{column.sql} = {quote_text(values[0])}", f"{column.name} is {values[0][:80]}"
-    listed = " or ".join(value[:80] for value in values)
-    return f"{column.sql} IN ({', '.join(map(quote_text, values))})", f"{column.name} is {listed}"
+    test = f"= {quote_text(values[0])}" if len(values) == 1 else f"IN ({', '.join(map(quote_text, values))})"
+    return f"{column.sql} {test}", f"{column.name} is {column.spelled(values)}"
 
 
-def _has(links: Links, column: Column, match: _Match, words: frozenset[int], all_: list[_Match]) -> tuple[str, str]:
-    sql, text = equals(column, [each.value for each in all_])
-    if len(all_) > 3:
-        text = f"{column.name} has “{' '.join(links.words[n].text for n in sorted(words))}”"
-    if len(all_) > SPELLED_OUT:
+def _has(links: Links, column: Column, match: _Match, values: Sequence[str]) -> tuple[str, str]:
+    sql, text = equals(column, values)
+    if len(values) > SPELLED_OUT:
+        words = [n for n in match.stems if links.words[n].is_content] or list(match.stems)
         place = links.table.columns.index(column)
         stems = dict.fromkeys(match.stems[n] for n in sorted(words))
         each = (f"SELECT value FROM _words WHERE place = {place} AND word = {quote_text(stem)}" for stem in stems)
@@ -127,13 +127,15 @@ def _has(links: Links, column: Column, match: _Match, words: frozenset[int], all
 
 
 def _condition(
-    links: Links, column: Column, match: _Match, facts: list[str], test: tuple[str, str], *, one: bool = True
+    links: Links, column: Column, match: _Match, facts: list[str], values: Sequence[str], *, one: bool = True
 ) -> Condition:
     words = frozenset(match.stems)
     own = [links.words[n] for n in sorted(words)]
     headers = {n for term, mention in links.mentions.items() if term.form == "cell" for n in mention.words}
     written, said = words_of(match.value), set(match.stems.values())
-    spelled = {word.text.removesuffix("s") for word in written}
+    as_written = [word.text for word in written]
+    spelled = {text.removesuffix("s") for text in as_written}
+    beside = {n for n in links.mention_of(column).words if min(words) - 3 <= n <= max(words) + 2}
     marks = {
         "misspelt": any(links.words[n].stem != stem for n, stem in match.stems.items()),
         "start only": any(len(stem) > len(links.words[n].stem) + 1 for n, stem in match.stems.items()),
@@ -142,6 +144,9 @@ def _condition(
         "header too": words <= headers,
         "title too": words <= links.in_title,
         "other ending": any(word.text.removesuffix("s") not in spelled for word in own),
+        "ordinary": all(f"ordinary|{word.stem}" in links.ordinary for word in own if word.is_content)
+        and (match.share < 1 or any(not {w.text, w.text.removesuffix("s")}.intersection(as_written) for w in own))
+        and not (links.table.unpivoted or max(words) + 1 in beside or any(word.capital for word in own)),
         f"opens the value:{'unique' in column.traits}": match.share < 1 and own[0].stem == written[0].stem,
     }
     facts = [
@@ -154,10 +159,10 @@ def _condition(
     form = "item" if links.table.unpivoted else "value"
     features = [f"{form}|{fact}" for fact in facts] + [f"is|after:{links.at(min(words) - 1)}"]
     features += [f"is|word:{own[0].stem}"] if len(own) == 1 and own[0].text.isalpha() else []
-    beside = {n for n in links.mention_of(column).words if min(words) - 3 <= n <= max(words) + 2}
     features += ["is|column beside"] if beside - words else []
     kind = "un" if any(links.words[n].stem == f"un{stem}" for n, stem in match.stems.items()) else "is"
-    return Condition(*test, column, words, tuple(features), kind, when=time_of(match.value) if one else "", is_one=one)
+    test, when = (equals(column, values), time_of(match.value)) if one else (_has(links, column, match, values), "")
+    return Condition(*test, column, words, tuple(features), kind, when=when, is_one=one, values=tuple(values))
 
 
 def time_of(heading: str) -> str:
@@ -189,4 +194,6 @@ def _by_meaning(links: Links, taken: set[int]) -> Iterator[Condition]:
         features += [f"means|margin:{steps(margin, 0, 0.1, 0.2)}", f"means|after:{links.at(n - 1)}"]
         note = f"“{links.words[n].text}” was taken to mean {value}."
         features.append(f"is|word:{links.words[n].stem}")
-        yield Condition(*equals(column, [value]), column, frozenset([n]), tuple(features), "means", note=note)
+        yield Condition(
+            *equals(column, [value]), column, frozenset([n]), tuple(features), "means", note=note, values=(value,)
+        )

@@ -1,39 +1,20 @@
 """Runs a plan, and writes its result the way that the table writes its cells."""
 
 import calendar
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from rag_cli.tables.columns import Column, Value, quote_text
-from rag_cli.tables.plan import SHOWS_CELLS, Plan, Term
-from rag_cli.tables.table import Table
+from rag_cli.tables.columns import Value, quote_text
+from rag_cli.tables.planner.plan import SHOWS_CELLS, Plan, Term
+from rag_cli.tables.results import CITED, LISTED, Result
 from rag_cli.text.dates import NO_YEAR, spelled
-from rag_cli.text.numbers import CURRENCY, Number, read_number, write_number
+from rag_cli.text.numbers import Number, stated_scale, write_number
 
-LISTED = 50
-"""The most values that an answer lists."""
-CITED = 20
-
-
-def listed(values: Sequence[str]) -> str:
-    joint = "; " if any("," in value for value in values) else ", "
-    return joint.join(values[:LISTED]) + (f"{joint}and more" if len(values) > LISTED else "")
-
-
-def units_of(table: Table, columns: Sequence[Column], rowids: Sequence[int]) -> list[Number]:
-    """Numbers from those cells, for their unit. A currency may stand in the header instead."""
-    like = []
-    for column in columns:
-        cells = [table.row(rowid).cells[table.columns.index(column)] for rowid in rowids]
-        like += [number for cell in cells if (number := read_number(cell, column.mark))]
-        if not any(number.unit for number in like):
-            like += [Number(0, sign, True) for sign in CURRENCY if sign in column.name]
-    return like
+RANKED = 5000
 
 
 @dataclass
-class Result:
+class Run:
     """Each part is fetched when it is first asked for."""
 
     plan: Plan
@@ -64,12 +45,52 @@ class Result:
             return [write_number(value, [Number(0, "%")] if plan.operation != "ratio" else [], exact=False)]
         return [self._figure(value)]
 
-    @property
-    def text(self) -> str:
-        return listed(self.values)
+    def result(self) -> Result | None:
+        if not self.values:
+            return None
+        plan, notes = self.plan, [condition.note for condition in self.plan.all_conditions if condition.note]
+        is_amount = plan.operation not in ("change", "share", "ratio") and plan.aggregate != "count"
+        if (scale := stated_scale(plan.table.title)) and is_amount and "%" not in "".join(self.values):
+            notes.append(f"The table gives its amounts in {scale}s.")
+        return Result(
+            plan.table, plan.sql, self._description, self.values, self.count, self.cited, plan.columns,
+            again=lambda: replace(self).result(),
+            labelled=self._labelled,
+            notes=notes,
+            yearless=next((condition.column for condition in plan.all_conditions if condition.is_yearless), None),
+            is_lookup=plan.operation == "list" and self.count == 1,
+            ranks=self._ranked,
+        )  # fmt: skip
 
     @property
-    def working(self) -> str:
+    def _ranked(self) -> list[str]:
+        plan = self.plan
+        if not plan.show or plan.operation not in ("group", "top") or (plan.limit, plan.skip) != (1, 0):
+            return []
+        return [self._name(name) for (name,) in self._fetch(f"SELECT DISTINCT {plan.show.sql} {plan.source()}", RANKED)]
+
+    @property
+    def _labelled(self) -> list[tuple[str, str]]:
+        """A name gets the figure that ranks it, and a figure or a date the name of its row."""
+        plan = self.plan
+        if not plan.show or len(self.values) < 2:
+            return []
+        if plan.operation not in SHOWS_CELLS:
+            rows = [(self._name(name), self._figure(figure)) for name, figure in self._output]
+            return [(plan.show.name, plan.figure_in_words.removeprefix("the ")), *rows]
+        used = [*plan.show.columns, *(c.column for c in plan.conditions if c.kind == "is" and c.column.kind == "text")]
+        labels = [c for c in plan.table.columns if c not in used and c.kind != "number" and "constant" not in c.traits]
+        ids = [rowid for (rowid,) in self._fetch(f"SELECT rowid {plan.chosen}", LISTED + 1)]
+        if plan.measure and plan.measure.form == "cell" and plan.measure is not plan.show:
+            first, second = plan.show, plan.measure
+        elif labels and plan.show.form == "cell" and "text" not in plan.show.traits:
+            first, second = Term(labels[0].sql, labels[0].name, (labels[0],)), plan.show
+        else:
+            return []
+        return [(first.name, second.name), *((self._cell(n, first), self._cell(n, second)) for n in ids)]
+
+    @property
+    def _description(self) -> str:
         plan, figures = self.plan, []
         if plan.sides:
             figures = [self._figure(figure) for figure in self._output[0][1:]]
@@ -77,7 +98,7 @@ class Result:
             figures = [self._figure(self._output[0][1])]
         elif plan.operation == "top" and plan.limit == 1 and plan.measure and plan.measure.form == "cell":
             figures = [self._cell(self.cited[0], plan.measure)]
-        return f"{plan.describe(tuple(figures))} ({self.count:,} of {plan.table.size:,} rows in {plan.table.source})"
+        return plan.describe(tuple(figures))
 
     @cached_property
     def count(self) -> int:
@@ -112,7 +133,7 @@ class Result:
         if not plan.measure:
             return []
         rows = self._fetch(f"SELECT rowid {plan.source(plan.sides[0] if plan.sides else ())}", 5)
-        return units_of(plan.table, plan.measure.columns, [int(str(rowid)) for (rowid,) in rows])
+        return plan.table.units_of(plan.measure.columns, [int(str(rowid)) for (rowid,) in rows])
 
     def _figure(self, value: Value) -> str:
         assert isinstance(value, int | float)
@@ -124,7 +145,7 @@ class Result:
     def _cell(self, rowid: Value, term: Term) -> str:
         table = self.plan.table
         if term.form == "cell":
-            return table.row(int(str(rowid))).cells[table.columns.index(term.columns[0])]
+            return table.cell(int(str(rowid)), term.columns[0])
         [(value,)] = self._fetch(f"SELECT {term.sql} FROM {table.sql} WHERE rowid = {rowid}", 1)
         return "" if value is None else self._name(value)
 

@@ -3,13 +3,13 @@
 import calendar
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import pairwise, permutations
 
 from rag_cli.tables.columns import Column
-from rag_cli.tables.linking import Links
-from rag_cli.tables.plan import Condition
+from rag_cli.tables.planner.linking import Links
+from rag_cli.tables.planner.plan import Condition
 from rag_cli.tables.scorer import steps
 from rag_cli.tables.words import Word
 from rag_cli.text.dates import NO_YEAR, YEAR
@@ -51,8 +51,12 @@ def number_conditions(links: Links) -> Iterator[Condition]:
     columns = [column for column in links.table.columns if column.kind == "number" and "clock" not in column.traits]
     in_header = {stem for stem in links.header_stems if re.fullmatch(YEAR, stem)}
     places = [n for n, word in enumerate(links.words) if word.number is not None and word.stem not in in_header][:4]
+    periods = periods_in(links.question, links.words, links.today, day_first=True)
+    has_dates = any(column.kind == "date" for column in links.table.columns)
+    dated = {n for period in periods if has_dates and len(period.words) > 1 for n in period.words}
     for column in columns[:20]:
-        figures = [_figure(links, n, column) for n in places]
+        figures = [_figure(links, n, column) for n in places if n not in dated or "year" in column.traits]
+        figures = [own for own in figures if column.is_amount or len(own[1]) == 1]  # No row is number "1m".
         for sign in ("", "-") if "signed" in column.traits and not links.table.unpivoted else ("",):
             for value, words in figures:
                 is_place = links.words[min(words)].is_ordinal and links.words[min(words)].text.isalpha()
@@ -134,6 +138,7 @@ def date_conditions(links: Links) -> Iterator[Condition]:
     for column in (column for column in links.table.columns if column.kind == "date"):
         day_first = "month first" not in column.traits
         named = list(periods_in(links.question, links.words, links.today, day_first=day_first))[:4]
+        named = [period for period in named if not _names_a_file(links, period)]
         last_year = next((period.first.year for period in reversed(named) if period.has_year), None)
         dated = [_with_year(period, column, last_year) for period in named]
         day = f"date({column.sql})"
@@ -143,8 +148,7 @@ def date_conditions(links: Links) -> Iterator[Condition]:
                 yield _dated(links, column, operator, f"{day} {operator} '{limit}'", own)
             if len(years) > 1:
                 sql = f"strftime('%m-%d', {column.sql}) BETWEEN '{period.first:%m-%d}' AND '{period.last:%m-%d}'"
-                note = f"{period.text} was taken in each of {', '.join(map(str, years))}. Name a year to have one."
-                yield _dated(links, column, "=", sql, period, note)
+                yield replace(_dated(links, column, "=", sql, period), is_yearless=True)
             else:
                 yield _dated(links, column, "=", f"{day} BETWEEN '{own.first}' AND '{own.last}'", own)
         for (start, (own, _)), (_, (b, _)) in pairwise(zip(named, dated, strict=True)):
@@ -159,6 +163,12 @@ def date_conditions(links: Links) -> Iterator[Condition]:
                 yield Condition(sql, text, column, own_words, ("period|", *cues(links, "=", own_words)))
 
 
+def _names_a_file(links: Links, period: NamedPeriod) -> bool:
+    """ "The April file" may have rows of other months."""
+    files = [column for column in links.table.columns if column.name == "File" and column.kind == "text"]
+    return any(max(period.words) + 1 in links.mention_of(column).words for column in files)
+
+
 def _with_year(period: NamedPeriod, column: Column, named: int | None) -> tuple[NamedPeriod, list[int]]:
     """A period without a year takes the question's, or the latest in which the column has it. Also gives all those."""
     if period.has_year:
@@ -169,7 +179,7 @@ def _with_year(period: NamedPeriod, column: Column, named: int | None) -> tuple[
     return period.in_year(int(NO_YEAR) if column.values[-1].startswith(NO_YEAR) else year), years
 
 
-def _dated(links: Links, column: Column, operator: str, sql: str, period: NamedPeriod, note: str = "") -> Condition:
+def _dated(links: Links, column: Column, operator: str, sql: str, period: NamedPeriod) -> Condition:
     mention = links.mention_of(column)
     first = column is next(other for other in links.table.columns if other.kind == "date")
     has_years = not column.values[-1].startswith(NO_YEAR)
@@ -179,4 +189,4 @@ def _dated(links: Links, column: Column, operator: str, sql: str, period: NamedP
     features = (*(f"period|{fact}" for fact in facts), *cues(links, operator, period.words))
     phrase = "on" if operator == "=" and period.first == period.last else _IN_TIME.get(operator, "from")
     text, kind = f"{column.name} is {phrase} {period.text}", "is" if operator == "=" else "compares"
-    return Condition(sql, text, column, period.words, features, kind, when=str(period.first), note=note)
+    return Condition(sql, text, column, period.words, features, kind, when=str(period.first))

@@ -6,14 +6,19 @@ SQLite then refuses any action but reading that table and calling a listed funct
 
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 import sqlglot
 from sqlglot import exp
 
 from rag_cli.tables.table import Table
+from rag_cli.tables.written.fields import Field
 
+NAME = "t"
+DIALECTS = ("sqlite", "postgres", "mysql", "tsql")
+SHOWN = 6
+"""The columns that a star stands for."""
 SECONDS = 10.0
 LONGEST_VALUE = 100_000
 """Bytes in a value or a row. Sorting spills to a temporary file, so this bounds the memory."""
@@ -29,22 +34,38 @@ class RefusedError(Exception):
     """The query was not run, or was stopped. The message is for the model to put right."""
 
 
-def parse_select(text: str, table: Table) -> exp.Query:
-    try:
-        statements = [statement for statement in sqlglot.parse(text, read="sqlite") if statement]
-    except (sqlglot.errors.SqlglotError, RecursionError):
-        raise RefusedError("it is not valid SQL") from None
+def parse_select(text: str, table: Table, fields: Mapping[str, Field]) -> exp.Query:
+    """With the table and its columns under their simple names."""
+    statements = None
+    for dialect in DIALECTS:
+        with suppress(sqlglot.errors.SqlglotError, RecursionError):
+            statements = statements or [statement for statement in sqlglot.parse(text, read=dialect) if statement]
+    if statements is None:
+        raise RefusedError("it is not valid SQL")
     if len(statements) != 1 or not isinstance(query := statements[0], exp.Query):
         raise RefusedError("it is not a single SELECT")
-    named = {found.name.lower() for found in query.find_all(exp.Table)}
-    if named - {cte.alias.lower() for cte in query.find_all(exp.CTE)} != {table.name.lower()}:
-        raise RefusedError(f"it must read the table {table.sql}, and no other")
-    # SQLite would take an unknown "name" for text, and add it up to 0.
-    known = {"*", "rowid", *(column.name.lower() for column in table.columns)}
-    known |= {alias.alias.lower() for alias in query.find_all(exp.Alias)}
-    if unknown := [column.name for column in query.find_all(exp.Column) if column.name.lower() not in known]:
-        raise RefusedError(f'there is no column "{unknown[0]}"')
+    own = {cte.alias.lower() for cte in query.find_all(exp.CTE)}
+    read = [found for found in query.find_all(exp.Table) if found.name.lower() not in own]
+    if not read or NAME in own or any(found.name.lower() not in (NAME, table.name.lower()) for found in read):
+        raise RefusedError(f"it must read the table {NAME}, and no other")
+    for found in read:
+        found.replace(exp.table_(NAME, alias=found.alias or (found.name if found.name != NAME else None)))
+    _name_columns(query, fields)
     return query
+
+
+def _name_columns(query: exp.Query, fields: Mapping[str, Field]) -> None:
+    """SQLite would take an unknown "name" for text, and add it up to 0."""
+    cells = [field for field in fields.values() if field.kind == "cell"]
+    for select in (own for own in query.find_all(exp.Select) if any(each.is_star for each in own.selects)):
+        select.set("expressions", [exp.column(field.name, quoted=True) for field in cells[:SHOWN]])
+    names = {field.label.lower(): field.name for field in cells} | {name: name for name in (*fields, "rowid")}
+    aliases = {alias.alias.lower() for alias in query.find_all(exp.Alias)}
+    for column in list(query.find_all(exp.Column)):
+        if name := names.get(column.name.lower()):
+            column.set("this", exp.to_identifier(name))
+        elif column.name.lower() not in aliases:
+            raise RefusedError(f'there is no column "{column.name}"')
 
 
 @contextmanager

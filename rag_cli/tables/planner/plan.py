@@ -54,6 +54,14 @@ class Condition:
     note: str = ""
     is_one: bool = True
     """False where part of a name fits several values."""
+    values: tuple[str, ...] = ()
+    """The cells that it asks for."""
+    is_yearless: bool = False
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Its words are any question's, and only happen to stand in a cell, as "total" does in Total Energies."""
+        return "value|ordinary" in self.features
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,24 +179,24 @@ class Plan:
                 "ratio": f"{a}, divided by {b}",
                 "share": f"{a}, as a percentage of {b}",
             }
-            return f"{phrases[self.operation]}; each is {self._figure_in_words}{where}"
+            return f"{phrases[self.operation]}; each is {self.figure_in_words}{where}"
         if self.operation == "value" or not self.show:
-            return self._figure_in_words + where
+            return self.figure_in_words + where
         name, won = self.show.name, "".join(f" ({figure})" for figure in figures)
         place = f"{self.limit} " if self.limit > 1 else f"number {self.skip + 1} " if self.skip else ""
-        measure = self._figure_in_words.removeprefix("the ")
+        measure = self.figure_in_words.removeprefix("the ")
         end = ("earliest", "latest") if self.measure and "date" in self.measure.traits else ("lowest", "highest")
         phrases = {
             "list": f"the {name}{where}",
             "edge": f"the {name} in the {place}{'last' if self.descending else 'first'} row{where}",
             "neighbour": f"the {name} in the row {'after' if self.descending else 'before'} that{where}",
-            "per": f"{self._figure_in_words}{where}, averaged over each {name}",
-            "breakdown": f"{self._figure_in_words} for each {name}{where}",
+            "per": f"{self.figure_in_words}{where}, averaged over each {name}",
+            "breakdown": f"{self.figure_in_words} for each {name}{where}",
         }
         return phrases.get(self.operation, f"the {name} with the {place}{end[self.descending]} {measure}{won}{where}")
 
     @property
-    def _figure_in_words(self) -> str:
+    def figure_in_words(self) -> str:
         name = self.measure.name if self.measure else self.show.name if self.show else ""
         phrases = {
             "": name,
