@@ -126,6 +126,7 @@ def catch_up(folder: Path, catalog: Catalog, *, thorough: bool = False, afresh: 
             shutil.rmtree(folder / FOLDER, ignore_errors=True)
             (folder / FOLDER).mkdir()
             index, last, held = tantivy.Index(SCHEMA, str(folder / FOLDER)), 0, []
+            index.config_reader("manual")  # Or a thread of its own would go on reading the files.
         # A killed writer can leave a file under the very name that the next commit wants.
         sweeper = index.writer(15_000_000, 1)
         sweeper.garbage_collect_files()
