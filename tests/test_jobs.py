@@ -42,15 +42,17 @@ def test_a_summary_keeps_to_its_length_and_its_topic(indexed, rag):
     assert rag("summarize", "docs/review.md", "--about", "asbestos").status == 1
 
 
-def test_a_large_model_writes_part_by_part_and_each_sentence_is_checked(indexed, fakes):
+def test_a_large_model_writes_part_by_part_and_what_fails_the_check_is_left_out(indexed, fakes):
     index = indexed({"review.md": REPORT})
     fakes.generator.parameters, fakes.generator.window = None, 1200
     fakes.generator.reply = "The ferry cost 2 million pounds. The lighthouse cost 7 million pounds."
     [summary] = index.summarize("docs/review.md")
     read = "".join(prompt.messages[-1].content for prompt in fakes.generator.prompts)
     assert (len(fakes.generator.prompts) > 1, all(topic in read for topic in TOPICS)) == (True, True)
-    verdicts = [claim.supported for claim in summary.claims]
-    assert (verdicts[:2], verdicts[-2:]) == ([True, False], [False, True])
+    texts = [claim.text for claim in summary.claims]
+    assert (texts[0], texts[-1]) == ("The ferry cost 2 million pounds.", "The lighthouse cost 7 million pounds.")
+    assert all(claim.supported for claim in summary.claims)
+    assert texts.count(texts[0]) == texts.count(texts[-1]) == 1
 
 
 def test_each_document_gets_a_line_of_json_and_needs_no_index(rag):

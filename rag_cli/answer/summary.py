@@ -24,7 +24,7 @@ from rag_cli.search.question import Focus, parse
 from rag_cli.settings import SearchOptions
 from rag_cli.store.store import View
 from rag_cli.verify.cite import Citations
-from rag_cli.verify.draft import checked_claims
+from rag_cli.verify.draft import claim_of, findings
 
 WORDS = 200
 TOPIC_PASSAGES = 10
@@ -76,7 +76,7 @@ class _Writer:
         return quotations(self._pick(units, words), self.citations)
 
     def written(self, words: int) -> Iterator[Claim]:
-        """A paragraph a part. Where the model has nothing to say, the source's sentences stand in."""
+        """A paragraph a part. Where nothing that the model says passes the check, the source's sentences stand in."""
         generator = self._models.generator()
         self._models.warm_checker()
         budget = min(self._form.budget, generator.window // 2)
@@ -96,7 +96,9 @@ class _Writer:
         draft = Draft(self._models.generator().stream(fitted.prompt, Sampling(fitted.max_tokens)), [fitted])
         self.drafts.append(draft)
         whole = (pair for pair in draft.sentences() if not draft.is_cut_off or pair[1].endswith((".", "。")))
-        yield from checked_claims(whole, lambda _: fitted.evidence, self._models, self.citations)
+        for gap, text, finding in findings(whole, lambda _: fitted.evidence, self._models):
+            if finding.verdict == "supported":
+                yield claim_of(text, finding, self.citations, gap)
 
     def _fitted(self, part: Sequence[Evidence], words: int, number: int, count: int, budget: int) -> Fitted:
         generator, shown = self._models.generator(), list(part)

@@ -26,12 +26,6 @@ class Checked(NamedTuple):
     finding: Finding
 
 
-def checked_claims(
-    sentences: Iterable[tuple[str, str]], find: Finder, models: Models, citations: Citations
-) -> Iterator[Claim]:
-    return (claim_of(text, finding, citations, gap) for gap, text, finding in findings(sentences, find, models))
-
-
 def findings(
     sentences: Iterable[tuple[str, str]], find: Finder, models: Models, question: str = ""
 ) -> Iterator[Checked]:
