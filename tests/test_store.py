@@ -165,12 +165,12 @@ def test_an_emptied_catalog_is_not_taken_for_a_new_one(rag):
 def test_a_large_spreadsheets_table_comes_and_goes_with_it(indexed, monkeypatch):
     monkeypatch.setattr("rag_cli.tables.cache.LARGE", 1)
     index = indexed({"bills.csv": "Month,Gas\nMay,28\nJune,17\n", "a.md": "Alpha"})
-    [table] = index.path.glob("tables/*")
+    [table] = index.path.glob("tables/*.sqlite")
     table.unlink()
     index.check()
     assert table.exists()
     index.remove("docs/bills.csv")
-    assert not table.exists()
+    assert not list(index.path.glob("tables/*"))
 
 
 def test_on_windows_a_signature_leaves_out_the_change_time(monkeypatch):
