@@ -101,28 +101,25 @@ def _look_up(view: View, found: Found, models: Models, budget: int | None) -> Re
             break
     units, extract = max(tried, key=lambda pair: pair[1].odds + SEARCH_WEIGHT * best_of(pair[0]).score)
     anchor, words = _locate(extract.words, _shown(units))
+    # A follow-up says too little by itself, and too much with the question that was answered before it.
+    relevance = fmean(reader.relevance(asked, text_of(units)) for asked in {question.text, question.in_context})
+    signals = {"extract": extract.odds, "relevance": relevance}
     if reader.is_yes_no(question.text):
         anchors = [anchor, best_of(units)] if len(words.split()) > 1 else [best_of(units), anchor]
-        return replace(_yes_or_no(question, units, anchors, models), signals={"extract": extract.odds})
+        return replace(_yes_or_no(question, units, anchors, models), signals=signals)
     steps = steps_at(view, anchor) or rows_at(units, anchor)
     if steps and _is_wanted_whole(question, steps, anchor, words, reader):
+        signals["extract"] = max(signals.values())  # No few words answer, so the reader may find none.
         kept = within(steps, budget)
-        relevance = _relevance(question, units, reader)  # No few words answer, so the reader may find none.
-        signals = {"extract": max(extract.odds, relevance), "relevance": relevance}
         return Reading(answer=kept, words=words, signals=signals, note=GOES_ON if len(kept) < len(steps) else "")
-    answer, is_exact = rule_at(units, anchor), extract.odds >= EXACT and 0 < len(words.split()) <= EXACT_WORDS
-    if not is_exact:
-        said = (question.earlier and question.history[-1].answer) or ""
-        answer = widened([unit for unit in units if unit in answer or unit.text not in said], answer)
-    # What the passage lacks is the reader's own memory.
-    signals = {"extract": extract.odds if words else min(extract.odds, -SURE)}
-    signals["relevance"] = _relevance(question, answer, reader)
-    return Reading(answer=answer, anchor=anchor if is_exact else None, words=words, signals=signals)
-
-
-def _relevance(question: Question, units: Sequence[Evidence], reader: Reader) -> float:
-    """A follow-up says too little by itself, and too much with the question that was answered before it."""
-    return fmean(reader.relevance(asked, text_of(units)) for asked in {question.text, question.in_context})
+    if not words:  # What the passage lacks is the reader's own memory.
+        signals["extract"] = min(extract.odds, -SURE)
+    answer = rule_at(units, anchor)
+    if extract.odds >= EXACT and 0 < len(words.split()) <= EXACT_WORDS:
+        return Reading(answer=answer, anchor=anchor, words=words, signals=signals)
+    said = (question.earlier and question.history[-1].answer) or ""
+    unsaid = [unit for unit in units if unit in answer or unit.text not in said]
+    return Reading(answer=widened(unsaid, answer), words=words, signals=signals)
 
 
 def _yes_or_no(question: Question, units: Sequence[Evidence], anchors: Sequence[Evidence], models: Models) -> Reading:
