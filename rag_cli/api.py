@@ -243,16 +243,18 @@ class Index:
         history: Sequence[Answer] = (),
         on_claim: Callable[[Claim], None] | None = None,
         on_source: Callable[[Citation], None] | None = None,
+        progress: Progress = quietly,
         **keywords: Any,
     ) -> Answer:
         """A checked, cited answer. The keywords are the filters and options of `AskOptions`, such as `short=True`.
 
         `history` holds a conversation's earlier answers, which the question may follow on from.
         `on_claim` is given each sentence once it is checked and the answer is known to stand. Before that,
-        `on_source` is given the best passage, which may yet turn out not to answer.
+        `on_source` is given the best passage, which may yet turn out not to answer. `progress` is told of each
+        document, where the question is put to several in turn.
         """
-        from rag_cli.answer.pipeline import ask
-        from rag_cli.jobs.chat import following
+        from rag_cli.answer.candidate import Context
+        from rag_cli.jobs.turn import answer_turn
         from rag_cli.search.question import parse
 
         options = AskOptions.of(keywords)
@@ -260,7 +262,7 @@ class Index:
 
         def run(view: View, told: OnClaim) -> list[Answer]:
             shown = on_source and (lambda found: None if found.passage.stale else on_source(found))
-            return [ask(view, text, self._models, options, told, following(history), on_source=shown, history=history)]
+            return [answer_turn(Context(view, self._models, options, progress), text, history, told, shown)]
 
         return self._fresh.answers(run, options, on_claim or ignore)[0]
 

@@ -1,7 +1,7 @@
 """The frozen records that the stages exchange, from a passage to an answer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -198,6 +198,12 @@ class Answer:
         if not self.closest:
             return ()
         return tuple(passage for passage in self.nearest if passage.text != self.closest.passage.text)[:2]
+
+    def noting(self, *notes: str) -> "Answer":
+        """With remarks on how the question was taken, which matter above all where nothing was found."""
+        if self.reason:
+            return replace(self, reason=" ".join([self.reason, *notes]))
+        return replace(self, notes=(*notes, *self.notes))
 
     @property
     def declined(self) -> bool:

@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from rag_cli.answer.prompt import template
 from rag_cli.models.interfaces import Continuity, Entailment, Extract, TokenLimit
 from rag_cli.models.loader import Models
 from rag_cli.models.reply import CUT_OFF
@@ -116,7 +117,8 @@ class FakeChecker:
 class FakeGenerator:
     """Says `reply`, three characters a token, or else repeats the last line of the evidence.
 
-    Its odds of Yes are those in `judgements`, in turn and then the last again.
+    Its odds of Yes are those in `judgements`, in turn and then the last again. To the tasks that come before the
+    evidence it says what `replies` has, and keeps their requests in `tasks`.
     """
 
     parameters = 360_000_000
@@ -124,6 +126,7 @@ class FakeGenerator:
     def __init__(self):
         self.reply, self.window, self.prompts = None, 4096, []
         self.judgements, self.judged = [5.0], []
+        self.replies, self.tasks = {"route": "search", "restate": "No."}, {"route": [], "restate": []}
 
     def odds(self, prompt):
         self.judged.append(prompt.messages[-1].content)
@@ -133,9 +136,13 @@ class FakeGenerator:
         return sum(len(message.content.encode()) // 4 + 4 for message in prompt.messages)
 
     def stream(self, prompt, sampling):
-        self.prompts.append(prompt)
         assert self.count(prompt) + sampling.max_tokens <= self.window
-        reply = self.reply or self.shown.removesuffix("\n</excerpt>").rsplit("\n", 1)[-1]
+        task = next((name for name in self.tasks if template(name).instructions == prompt.messages[0].content), None)
+        if task:
+            self.tasks[task].append(prompt.messages[-1].content)
+        else:
+            self.prompts.append(prompt)
+        reply = self.replies.get(task) or self.reply or self.shown.removesuffix("\n</excerpt>").rsplit("\n", 1)[-1]
         pieces, limit = re.findall(r".{1,3}", reply, re.DOTALL), sampling.max_tokens * 2
         for piece in pieces[:limit]:
             yield Token(piece, -0.01)

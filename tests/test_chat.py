@@ -75,16 +75,6 @@ def test_more_after_the_file_has_gone_is_declined(indexed, index):
     assert index.ask("Tell me more.", history=[first]).declined
 
 
-def test_a_large_model_is_given_the_earlier_turns_without_their_passages(indexed, rag, fakes):
-    indexed(DOCS)
-    fakes.generator.reply = "The bridge was built from steel."
-    chat(rag, BRIDGE, "When was it finished?", flags=["--profile", "full"])
-    prompt = fakes.generator.prompts[-1]
-    earlier = [message.content for message in prompt.messages[-1 - prompt.history : -1]]
-    assert earlier == [f"Question: {BRIDGE}", fakes.generator.reply]
-    assert "\n\nQuestion: When was it finished?\n" in prompt.messages[-1].content
-
-
 def test_save_writes_every_turn_and_over_no_file_but_its_own(indexed, rag):
     indexed(DOCS)
     Path("mine.md").write_text("Mine.")

@@ -42,11 +42,20 @@ def test_a_summary_keeps_to_its_length_and_its_topic(indexed, rag):
     assert rag("summarize", "docs/review.md", "--about", "asbestos").status == 1
 
 
+def test_a_large_model_is_shown_the_opening_and_the_sums_and_is_asked_to_lead_with_them(indexed, fakes):
+    index = indexed({"review.md": REPORT.replace("6 million pounds", "£6m")})
+    fakes.generator.parameters, fakes.generator.window = None, 900
+    index.summarize("docs/review.md")
+    [read] = [prompt.messages[-1].content for prompt in fakes.generator.prompts]
+    assert all(part in read for part in ("The ferry cost", FILLER.format(0), "£6m", "says what it is"))
+    assert FILLER.format(57) not in read
+
+
 def test_a_large_model_writes_part_by_part_and_what_fails_the_check_is_left_out(indexed, fakes):
     index = indexed({"review.md": REPORT})
     fakes.generator.parameters, fakes.generator.window = None, 1200
     fakes.generator.reply = "The ferry cost 2 million pounds. The lighthouse cost 7 million pounds."
-    [summary] = index.summarize("docs/review.md")
+    [summary] = index.summarize("docs/review.md", words=400)
     read = "".join(prompt.messages[-1].content for prompt in fakes.generator.prompts)
     assert (len(fakes.generator.prompts) > 1, all(topic in read for topic in TOPICS)) == (True, True)
     texts = [claim.text for claim in summary.claims]

@@ -145,7 +145,7 @@ def test_judging_and_writing_share_one_reading_which_stays_in_memory(reference, 
     monkeypatch.setattr(generator_module, "CELLS", 64)
     passages = "The gate code is 4417. Bins go out on Friday. " * 8
     judge, ask = (Prompt((CHAT[0], Message("user", passages + end))) for end in ("Is a code given?", "Which code?"))
-    review = Prompt((*ask.messages, Message("assistant", "It is 4417."), Message("user", "Is that so?")), history=2)
+    review = Prompt((CHAT[0], Message("user", passages + "Is it 4417?")))
 
     def written(generator):
         return list(islice(generator.stream(ask, Sampling(200)), 4))  # Broken off, as after a first sentence.
@@ -197,13 +197,12 @@ def test_drafting_and_saved_state_leave_the_answer_unchanged(reference, home, mo
     assert answer() == fresh
 
 
-def test_a_chats_earlier_turns_are_evaluated_once_and_the_cache_grows_for_them(tiny_gguf, home, monkeypatch):
+def test_a_shared_start_is_evaluated_once_and_the_cache_grows_for_it(tiny_gguf, home, monkeypatch):
     monkeypatch.setattr("rag_cli.models.llama.engine.CELLS", 64)
-    earlier = (Message("user", "a b " * 70), Message("assistant", "c d"))
 
     def turn(generator, question):
         sizes = counted(generator)
-        prompt = Prompt((CHAT[0], *earlier, Message("user", question)), history=2)
+        prompt = Prompt((CHAT[0], Message("user", "a b " * 70 + question)))
         return [token.text for token in generator.stream(prompt, Sampling(5))], max(sizes)
 
     with load(tiny_gguf, home) as generator, load(tiny_gguf, home) as other:

@@ -1,6 +1,6 @@
 """Asks the turns of turns.toml, and prints how many are answered rightly.
 
-With --fit it prints the weights `FOLLOW_UP` of rag_cli/jobs/chat.py, and their cross-validated accuracy.
+With --fit it prints the weights `FOLLOW_UP` of rag_cli/jobs/follow_up.py, and their cross-validated accuracy.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import numpy as np
 
 from rag_cli import Index
 from rag_cli.answer.gather import gather
-from rag_cli.jobs.chat import FOLLOW_UP, signals_of
+from rag_cli.jobs.follow_up import FOLLOW_UP, signals_of
 from rag_cli.search.question import parse
 from rag_cli.settings import AskOptions
 

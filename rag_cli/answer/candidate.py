@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rag_cli.answer.profiles import Profile, profile_of
 from rag_cli.answer.write import Draft
 from rag_cli.models.loader import Models
-from rag_cli.records import Claim, Computation, Evidence, Passage, TableReading, Token
+from rag_cli.records import Claim, Computation, Evidence, Passage, Progress, TableReading, Token
 from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
 from rag_cli.verify.cite import Citations
@@ -20,6 +20,7 @@ class Context:
     view: View
     models: Models
     options: AskOptions
+    progress: Progress = lambda _stage, _done, _total: None
 
     @property
     def profile(self) -> Profile:

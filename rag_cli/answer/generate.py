@@ -45,7 +45,7 @@ def generated(context: Context, found: Found) -> Candidate:
     generator, asked = models.generator(), question.typed or question.text
     form = form_for(models, "answer-short" if options.short else "answer", options)
     groups = excerpts(context.view, found, lambda units: generator.count(laid_out(units)) <= form.budget)
-    shown = fit(asked, groups, form, generator, history=question.history)
+    shown = fit(asked, groups, form, generator)
     odds = None if found.is_overview else generator.odds(shown.asking(request("judge", question=asked)))
     probability = None if odds is None else _probability(odds)
     if odds is None and models.settings.cutoff:  # That it replies at all counts as an even yes.
@@ -54,7 +54,7 @@ def generated(context: Context, found: Found) -> Candidate:
     candidate = Candidate(evidence=closest, probability=probability, doubt=found.mismatch)
     if not (options.always or (context.reaches_cutoff(probability) and not candidate.doubt)):
         return candidate
-    candidate.drafts.append(draft := write(asked, groups, form, models, options, history=question.history))
+    candidate.drafts.append(draft := write(asked, groups, form, models, options))
     candidate = _checked(context, question, draft, shown, candidate)
     claims = candidate.claims and with_disagreement(candidate.claims, found, candidate.citations, candidate.notes)
     return replace(

@@ -1,14 +1,14 @@
 """Answers a question: each way gives a candidate, the cheapest first, and `decide` chooses.
 
 question ─ plan ─┬─ documents: list, count, go to a place ─────────┐
-                 └─ search ─┬─ table: run a query ─────────────────┼─ decide
+                 └─ search ─┬─ folder: the catalog, or each in turn┤
+                            ├─ table: run a query ─────────────────┼─ decide
                             └─ passages: judge, write, check ──────┘
 """
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.decide import decide, delivered
@@ -26,44 +26,43 @@ from rag_cli.store.store import View
 from rag_cli.verify.cite import quote_of
 
 Gather = Callable[[View, Question, Models, AskOptions], Found]
+Way = Callable[[Context, Question], Candidate | None]
 FROM_PASSAGES = {"full": generated, "small": quoted}
 WORTH_READING = 0.15
 """The probability of being on the documents' subject, under which no model reads the passages."""
 
 
 def ask(
-    view: View,
+    context: Context,
     text: str,
-    models: Models,
-    options: AskOptions,
     on_claim: OnClaim = lambda _: None,
     gather: Gather = gather,
+    from_folder: Way = lambda _context, _question: None,
     *,
     on_source: Callable[[Citation], None] | None = None,
     history: Sequence[Answer] = (),
 ) -> Answer:
     started, question = time.perf_counter(), parse(text)
+    view, models, options = context.view, context.models, context.options
     require_text(view)
     if options.needs_logits:
         models.require_logits("This --decode, --beams or --explain")
     models.warm_generator()
     planned = Plan(question) if options.decode == "closed-book" else plan(view, question, options, history)
-    context = Context(view, models, options)
+    searches: list[Found] = []
 
-    @cache
     def search() -> Found:
         models.warm_reader()
-        found = gather(view, planned.question, models, options)
+        searches.append(found := gather(view, planned.question, models, options))
         if on_source and found.passages and not found.seems_off_subject:
             on_source(quote_of([best_of(found.passages[0])]))
         return found
 
-    outcome, chosen = decide(candidates(context, planned, search), context)
+    outcome, chosen = decide(candidates(context, planned, search, from_folder), context)
     answer = Answer(text, pending=view.pending, model=models.generator_name, decode=options.decode)
     answer = delivered(replace(answer, profile=context.profile), outcome, chosen, on_claim)
-    if search.cache_info().currsize:
-        answer = search().told_in(answer)
-    if answer.declined or search.cache_info().currsize or planned.job == "list":
+    answer = searches[0].told_in(answer) if searches else answer
+    if answer.declined or searches or planned.job == "list":
         answer = planned.told_in(answer)
     if options.explain and chosen.explain and answer.text:
         passages, tokens = chosen.explain(answer.text)
@@ -71,7 +70,9 @@ def ask(
     return replace(answer, seconds=time.perf_counter() - started)
 
 
-def candidates(context: Context, planned: Plan, search: Callable[[], Found]) -> Iterator[Candidate | None]:
+def candidates(
+    context: Context, planned: Plan, search: Callable[[], Found], from_folder: Way
+) -> Iterator[Candidate | None]:
     if context.options.decode == "closed-book":
         yield from_memory(context, planned.question)
     elif planned.missing:  # What another file or page says is no answer.
@@ -81,7 +82,9 @@ def candidates(context: Context, planned: Plan, search: Callable[[], Found]) -> 
             from rag_cli.answer.documents import from_documents
 
             yield from_documents(context, planned)
-        yield from searched(context, search())
+        found = search()
+        whole = None if found.is_overview else from_folder(context, planned.question)
+        yield from [whole] if whole else searched(context, found)  # A few passages cannot speak for every document.
 
 
 def searched(context: Context, found: Found) -> Iterator[Candidate | None]:

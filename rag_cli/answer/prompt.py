@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import groupby
@@ -10,32 +11,28 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rag_cli.errors import ModelError, RagError
-from rag_cli.models.interfaces import CopyBias, Generator, Message, Prompt
+from rag_cli.models.interfaces import CopyBias, Generator, Message, Prompt, Sampling
+from rag_cli.models.reply import CUT_OFF, EmptyReplyError
 from rag_cli.records import Evidence
-from rag_cli.search.question import Exchange
 from rag_cli.text.terms import is_function_word, terms, words
 
 DECLINES = "NOT IN THE DOCUMENTS"
-TURNS = 4
-"""A model is given at least so many of a chat's earlier turns, and fewer than twice as many."""
-RECALLED = 800
-"""Characters of each."""
 _TAG = re.compile(r"<(?=/?excerpt)", re.IGNORECASE)
 
 
 class Example(NamedTuple):
-    text: str
     question: str
     answer: str
+    text: str = ""
     hint: str = ""
 
 
 @dataclass(frozen=True)
 class Template:
     instructions: str
-    budget: int
-    """Tokens of evidence."""
     max_tokens: int
+    budget: int = 0
+    """Tokens of evidence."""
     examples: tuple[Example, ...] = ()
     bias: CopyBias = field(default_factory=CopyBias)
     guided: bool = False
@@ -84,32 +81,37 @@ def laid_out(evidence: Sequence[Evidence]) -> Prompt:
     return Prompt((Message("user", as_excerpts(evidence)),))
 
 
+def reply_to(name: str, text: str, question: str, generator: Generator) -> str:
+    """For a short task that has no evidence. Empty where the window is too small, or the reply is cut off."""
+    form = template(name)
+    prompt = Prompt((*_opening(form), _turn(text, question, "")))
+    if generator.count(prompt) + form.max_tokens > generator.window:
+        return ""
+    with suppress(EmptyReplyError):
+        pieces = list(generator.stream(prompt, Sampling(form.max_tokens)))
+        return "" if pieces[-1] is CUT_OFF else "".join(piece.text for piece in pieces).strip()
+    return ""
+
+
+def odds_of(name: str, text: str, question: str, generator: Generator) -> float | None:
+    """The same for a task whose reply is Yes or No."""
+    return generator.odds(Prompt((*_opening(template(name)), _turn(text, question, ""))))
+
+
 def fit(
-    question: str,
-    groups: Sequence[Sequence[Evidence]],
-    form: Template,
-    generator: Generator,
-    *,
-    hint: str = "",
-    history: Sequence[Exchange] = (),
+    question: str, groups: Sequence[Sequence[Evidence]], form: Template, generator: Generator, *, hint: str = ""
 ) -> Fitted:
     """A prompt with the best groups that the budget allows, and room in the window for the answer."""
     window = generator.window
     room = window - min(form.max_tokens, window // 3)
 
     def prompt(evidence: Sequence[Evidence]) -> Prompt:
-        messages = [Message("system", form.instructions)]
-        for example in form.examples:
-            messages += [_turn(example.text, example.question, example.hint), Message("assistant", example.answer)]
         if form.request:
             last = _turn(as_excerpts(evidence), f"{question}\n\n{form.request}", "")
         else:
             last = _turn(layout(evidence), question, hint if form.guided else "")
-        return Prompt((*messages, *earlier, last), adapted=form.adapted, history=len(earlier))
+        return Prompt((*_opening(form), last), adapted=form.adapted)
 
-    earlier = _earlier(history)
-    while earlier and generator.count(prompt([])) + min(form.budget, window // 2) > room:
-        earlier = earlier[2:]
     if generator.count(prompt([])) + min(form.budget, window // 3) > room:
         form = replace(form, examples=())  # In a small window they are the first to go.
     limit = min(generator.count(prompt([])) + form.budget, room)
@@ -130,13 +132,10 @@ def fit(
     return Fitted(replace(whole, evidence=shown, echoes=echoes), kept, tokens, min(form.max_tokens, window - tokens))
 
 
-def _earlier(history: Sequence[Exchange]) -> list[Message]:
-    """Without their passages. Old turns go several at once, so that the prompt's start mostly stays as evaluated."""
-    messages = []
-    for question, answer in history[max(0, len(history) // TURNS - 1) * TURNS :]:
-        reply = DECLINES if answer is None else answer[:RECALLED] + ("…" if len(answer) > RECALLED else "")
-        messages += [_turn("", question[:RECALLED], ""), Message("assistant", reply)]
-    return messages
+def _opening(form: Template) -> Iterator[Message]:
+    yield Message("system", form.instructions)
+    for example in form.examples:
+        yield from (_turn(example.text, example.question, example.hint), Message("assistant", example.answer))
 
 
 def _turn(text: str, question: str, hint: str) -> Message:

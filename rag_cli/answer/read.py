@@ -117,8 +117,7 @@ def _look_up(view: View, found: Found, models: Models, budget: int | None) -> Re
     answer = rule_at(units, anchor)
     if extract.odds >= EXACT and 0 < len(words.split()) <= EXACT_WORDS:
         return Reading(answer=answer, anchor=anchor, words=words, signals=signals)
-    said = (question.earlier and question.history[-1].answer) or ""
-    unsaid = [unit for unit in units if unit in answer or unit.text not in said]
+    unsaid = [unit for unit in units if unit in answer or unit.text not in question.said]
     return Reading(answer=widened(unsaid, answer), words=words, signals=signals)
 
 

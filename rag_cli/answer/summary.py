@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from rag_cli.answer.candidate import Candidate
 from rag_cli.answer.decide import OFF_SUBJECT
 from rag_cli.answer.profiles import profile_of
 from rag_cli.answer.prompt import Fitted, layout, template
 from rag_cli.answer.write import Draft
+from rag_cli.documents.boilerplate import without_boilerplate
 from rag_cli.documents.sentences import length, read_chunks, read_document, spoken
 from rag_cli.documents.summary import has_prose, pick, split
 from rag_cli.errors import RagError
@@ -28,8 +29,10 @@ from rag_cli.verify.draft import claim_of, findings
 
 WORDS = 200
 TOPIC_PASSAGES = 10
-LEAST_FOR_A_PART = 40
-"""Words. A generator writes no less about a part, so a long document's parts are first cut to their main sentences."""
+FEW_WORDS = 40
+"""A text of no more is its own summary."""
+OPENING = 120
+"""The words with which a document mostly says what it is, and whose."""
 TOKENS_A_WORD = 3
 """Room for a reply in any language, and for one that runs a little over."""
 OUTLINE = "This is a table or a program, so it is given in outline."
@@ -40,11 +43,12 @@ def summary(view: View, focus: Focus, models: Models, words: int, topic: str, ci
     if topic:
         units = _on_topic(view, focus, models, topic)
     else:
-        units = [u for d in view.catalog.documents(focus.documents) for u in read_document(view, d, focus)]
+        documents = view.catalog.documents(focus.documents)
+        units = [u for d in documents for u in without_boilerplate(view, d, read_document(view, d, focus))]
     if not units:
         return Candidate(doubt=OFF_SUBJECT if topic else "There is no text to summarize.")
     writer = _Writer(view, models, units, topic, citations)
-    if profile_of(models) == "full" and sum(length(unit.text) for unit in units) > LEAST_FOR_A_PART:
+    if profile_of(models) == "full" and sum(length(unit.text) for unit in units) > FEW_WORDS:
         return Candidate(writer.written(words), citations, drafts=writer.drafts)
     claims = list(writer.quoted(units, words))
     return Candidate(claims, citations, notes=[OUTLINE] if not has_prose(units) and len(claims) < len(units) else [])
@@ -76,12 +80,15 @@ class _Writer:
         return quotations(self._pick(units, words), self.citations)
 
     def written(self, words: int) -> Iterator[Claim]:
-        """A paragraph a part. Where nothing that the model says passes the check, the source's sentences stand in."""
+        """A paragraph a part. Where nothing that the model says passes the check, the source's sentences stand in.
+
+        A part that is too long to read is cut to its opening and its main sentences.
+        """
         generator = self._models.generator()
         self._models.warm_checker()
         budget = min(self._form.budget, generator.window // 2)
         needed = -(-generator.count(self._prompt(self._units, words, 0, 1)) // budget)
-        parts = split(self._units, max(1, min(needed, words // LEAST_FOR_A_PART)))
+        parts = split(self._units, max(1, min(needed, words // WORDS)))
         share = max(1, words // len(parts))
         for number, part in enumerate(parts):
             is_silent = True
@@ -107,7 +114,10 @@ class _Writer:
         while (tokens := generator.count(prompt := self._prompt(shown, words, number, count))) > limit:
             if len(shown) == 1:
                 raise RagError(f"The model's window of {generator.window:,} tokens is too small. Raise RAG_WINDOW.")
-            shown = self._pick(part, room := int(0.9 * room * limit / tokens))
+            room = int(0.9 * room * limit / tokens)
+            sizes = accumulate(length(unit.text) for unit in part)
+            kept = sum(size <= min(OPENING, room // 4) for size in sizes)
+            shown = [*part[:kept], *self._pick(part[kept:], room - min(OPENING, room // 4))]
         return Fitted(prompt, shown, tokens, min(TOKENS_A_WORD * words + 30, generator.window - tokens))
 
     def _prompt(self, units: Sequence[Evidence], words: int, number: int, count: int) -> Prompt:
@@ -115,7 +125,8 @@ class _Writer:
         text = "\n\n".join(layout(list(run)) for _, run in sections)  # One by one, so that they keep their order.
         what = f"what this text says about {self._topic}" if self._topic else "this text"
         place = f" It is part {number + 1} of {count}." if count > 1 else ""
-        request = f"{text}\n\nQuestion: Summarize {what} in at most {words} words.{place}"
+        lead = "" if number or self._topic else f" {self._form.request}"
+        request = f"{text}\n\nQuestion: Summarize {what} in at most {words} words.{place}{lead}"
         messages = (Message("system", self._form.instructions), Message("user", request))
         return Prompt(messages, evidence=tuple(unit.text for unit in units))
 

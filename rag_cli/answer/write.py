@@ -16,7 +16,6 @@ from rag_cli.models.loader import Models
 from rag_cli.models.logits import log_softmax
 from rag_cli.models.reply import CUT_OFF
 from rag_cli.records import Evidence, Passage, Token
-from rag_cli.search.question import Exchange
 from rag_cli.settings import AskOptions
 from rag_cli.text.terms import fold
 from rag_cli.verify.claims import split_claims
@@ -76,14 +75,7 @@ def form_for(models: Models, name: str, options: AskOptions) -> Template:
 
 
 def write(
-    question: str,
-    groups: Groups,
-    form: Template,
-    models: Models,
-    options: AskOptions,
-    *,
-    hint: str = "",
-    history: Sequence[Exchange] = (),
+    question: str, groups: Groups, form: Template, models: Models, options: AskOptions, *, hint: str = ""
 ) -> Draft:
     generator = models.generator()
     if options.decode in ("token", "sequence"):
@@ -95,7 +87,7 @@ def write(
         else:
             choices = sequence.rag_sequence(streams, log_prior, sampling, options.beams, fast=options.fast)
         return Draft(beam.spelled(choices, streams), prompts)
-    prompts = [fit(question, groups, form, generator, hint=hint, history=history)]
+    prompts = [fit(question, groups, form, generator, hint=hint)]
     if options.decode == "tok-rag":
         prompts.append(fit(question, [], form, generator))
         sampling = _sampling(prompts, form, options)

@@ -28,12 +28,8 @@ class Plan:
     note: str | None = None
 
     def told_in(self, answer: Answer) -> Answer:
-        """The user must know how the question was taken, above all where nothing was found."""
         labels = " and ".join(self.question.focus.labels)
-        said = [*filter(None, [self.note, labels and f"The search was kept to {labels}."])]
-        if answer.reason:
-            return replace(answer, reason=" ".join([answer.reason, *said]))
-        return replace(answer, notes=(*said, *answer.notes))
+        return answer.noting(*filter(None, [self.note, labels and f"The search was kept to {labels}."]))
 
 
 def plan(view: View, question: Question, options: AskOptions, history: Sequence[Answer] = ()) -> Plan:

@@ -33,6 +33,7 @@ _NAMING = (("name", "kind", "subject", "section"), ("name", "kind"), ("name",))
 """The roles whose words may name a document. By wording alone, "the leases" may as well be a subject."""
 _ONE_MAIL = (".eml", ".msg")
 _OPENING_CHUNKS = 3
+_TOPIC = re.compile(r"(?i)(?: \w+)? (?:on|about|with|regarding) (?:(?:the|my|our) )?(.+)")
 _LEADS_IN = re.compile(r"(?i)(?:\b(in|on|at|of|from|under|during|according to) )?(?:(?:the|my|our) )?(?:file )?$")
 
 
@@ -210,6 +211,7 @@ class _Narrowing:
         """ "The latest minutes" are one document. In "the latest limit", the search chooses among versions."""
         span, noun = self._wording.span(self.age or ""), self._wording.span("name", "kind")
         if not (self.age and span and noun and 0 <= noun[0] - span[1] <= 1):
+            self._to_newest_mentions(span)
             return
         documents = self._view.catalog.documents(self._documents)
         if not (self.is_named or self.focus.labels):  # As for "the last meeting", where no name has that word.
@@ -221,6 +223,19 @@ class _Narrowing:
         if len(documents) > 1 and (chosen := chosen_by_age(documents, self.age)):
             self.focus = replace(self.focus, labels=self.focus.labels[self.is_named :])
             self._narrow(Focus({chosen.id}), chosen.path.name, (span[0], noun[1]))
+            self.age = None
+
+    def _to_newest_mentions(self, span: Span | None) -> None:
+        """ "The latest on the roof" is in the newest of the dated documents that mention it."""
+        text = self._wording.text
+        if not (self.age == "newest" and span and (topic := _TOPIC.match(text, span[1]))):
+            return
+        held = self._view.catalog.chunks(self._holding(topic[1], self._documents))
+        documents = list({chunk.document for chunk in held})
+        if all(d.properties.date_source != "file" for d in documents) and (
+            newest := chosen_by_age(documents, "newest")
+        ):
+            self._narrow(Focus({newest.id}), f"{newest.path.name}, the newest of {len(documents)} that mention it")
             self.age = None
 
     def to_place(self, question: Question) -> None:

@@ -6,12 +6,15 @@ evenly, does not (residual IDF, Church and Gale 1995). Words that the summary al
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, groupby
 
 from rag_cli.documents.sentences import evenly, first_line, length, soundness
 from rag_cli.records import Evidence
+from rag_cli.text.dates import dates_in
+from rag_cli.text.numbers import CURRENCY
 from rag_cli.text.terms import content_terms, terms
 
 SENTENCE = 26
@@ -20,6 +23,8 @@ STRETCH = 12
 """The sentences within which a word that comes again makes a burst."""
 SOUND, WHOLE = 0.45, 0.7
 OPENS_PARAGRAPH, OPENS_SECTION, OPENS_CHAPTER, OPENS_OR_CONCLUDES = 1.1, 1.3, 1.6, 2.5
+SETTLES = 2.0
+"""What a sum of money or a date multiplies a sentence's worth by."""
 EVEN = {"spoken": 0.15, "written": 1.0}
 """The weight of a word that is spread evenly. In writing it is the main subject, and in speech a habit."""
 IN_HEADING, IN_TOPIC, SAID = 0.5, 4.0, 0.4
@@ -28,6 +33,7 @@ PROSE_SHARE = 0.15
 """With less prose than this, a file is a table or a program, and gets an outline."""
 BOILERPLATE = 3
 """A sentence whose opening and closing words come together this often is a formula, and says nothing of its place."""
+_MONEY = re.compile(rf"[{CURRENCY}] ?\d|\d ?[{CURRENCY}]")
 
 
 def pick(units: Sequence[Evidence], most_words: int, language: str, topic: str = "") -> list[Evidence]:
@@ -110,7 +116,12 @@ def _candidates(units: Sequence[Evidence]) -> dict[Evidence, float]:
     places |= {run[0]: OPENS_CHAPTER for run in chapters(whole)}
     long = [run for run in chapters(whole) if len(run) > 2 and not run[0].block.speaker]
     places |= {run[0]: OPENS_OR_CONCLUDES for run in long[:1] + long[-1:]}
-    return {unit: sound[unit] ** 2 * places.get(unit, 1.0) for unit in kept}
+    settles = {unit: SETTLES if _has_sum_or_date(unit.text) else 1.0 for unit in kept}
+    return {unit: sound[unit] ** 2 * places.get(unit, 1.0) * settles[unit] for unit in kept}
+
+
+def _has_sum_or_date(text: str) -> bool:
+    return bool(_MONEY.search(text) or next(dates_in(text), None))
 
 
 def _frame(unit: Evidence) -> tuple[str, ...]:

@@ -11,8 +11,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from rag_cli.answer.candidate import Context
 from rag_cli.answer.gather import gather
-from rag_cli.answer.pipeline import ask
 from rag_cli.api import Index
 from rag_cli.documents.searching import results_for
 from rag_cli.evaluate import metrics
@@ -20,6 +20,7 @@ from rag_cli.evaluate.noise import noisy
 from rag_cli.evaluate.sets import Example
 from rag_cli.evaluate.trial import Trial
 from rag_cli.evaluate.variants import Variant
+from rag_cli.jobs.turn import answer_turn
 from rag_cli.records import Progress
 from rag_cli.settings import AskOptions, SearchOptions
 
@@ -95,7 +96,8 @@ def _answered(index: Index, examples: Sequence[Example], number: int, variant: V
     example, other = examples[number], examples[(number + 1) % len(examples)]
     find = noisy(variant.noise, example, other, twin_first=number % 2 == 1) if variant.noise else gather
     with index.stages() as (view, models):
-        answer = ask(view, example.question, models, replace(variant.options, within=example.within), gather=find)
+        context = Context(view, models, replace(variant.options, within=example.within))
+        answer = answer_turn(context, example.question, gather=find)
     row: Row = {"expected": example.answers, "answer": answer.text, "reason": answer.reason}
     row |= {"outcome": answer.outcome, "confidence": answer.confidence, "seconds": answer.seconds}
     if example.rubric and example.answers:

@@ -4,19 +4,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from rag_cli.answer.candidate import Context
-from rag_cli.answer.decide import decide, delivered
-from rag_cli.answer.gather import gather
-from rag_cli.answer.pipeline import searched
 from rag_cli.errors import RagError
+from rag_cli.jobs.across import BUDGET, reply_of
 from rag_cli.models.loader import Models
-from rag_cli.records import Answer, Cell, Progress, Row
+from rag_cli.records import Cell, Progress, Row
 from rag_cli.search.find import require_text
 from rag_cli.search.question import Focus, Question, parse
 from rag_cli.search.scope import allowed_documents
 from rag_cli.settings import AskOptions, Filters
 from rag_cli.store.store import View
+from rag_cli.verify.cite import quote_of
 
-OPTIONS = AskOptions(short=True)
+OPTIONS = AskOptions(short=True, budget=BUDGET)
 
 
 def extract(
@@ -47,9 +46,5 @@ def questions_of(fields: Mapping[str, str]) -> dict[str, Question]:
 
 
 def _cell(view: View, question: Question, models: Models) -> Cell:
-    context = Context(view, models, OPTIONS)
-    outcome, chosen = decide(searched(context, gather(view, question, models, OPTIONS)), context)
-    answer = delivered(Answer(question.text), outcome, chosen, lambda _: None)
-    if not (answer.citations and all(claim.supported for claim in answer.claims)):
-        return Cell()
-    return Cell(answer.text, answer.citations[0])
+    reply = reply_of(Context(view, models, OPTIONS), "", question)
+    return Cell(reply.text, quote_of(reply.evidence)) if reply else Cell()

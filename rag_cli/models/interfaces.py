@@ -117,7 +117,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Prompt:
-    """A conversation. Only its last message and its `history` hold the user's text; the rest may be kept on disk."""
+    """A conversation. Only its last message holds the user's text; the rest may be kept on disk."""
 
     messages: tuple[Message, ...]
     opening: str = ""
@@ -128,8 +128,6 @@ class Prompt:
     """It is of a kind that the adapter was trained on. For any other, the adapter is off."""
     echoes: tuple[str, ...] = ()
     """The evidence's words that the question has too."""
-    history: int = 0
-    """How many of the messages before the last are earlier turns with the user's text, and not examples."""
 
 
 @dataclass(frozen=True)

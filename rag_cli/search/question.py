@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from rag_cli.errors import RagError
 from rag_cli.records import Evidence
@@ -38,26 +38,20 @@ class Focus:
         return any(blocks[at] is unit.block for at in self.blocks.get(unit.passage.id or 0, ()))
 
 
-class Exchange(NamedTuple):
-    question: str
-    answer: str | None
-    """None where it was declined."""
-
-
 @dataclass(frozen=True)
 class Question:
     text: str
     names: tuple[str, ...]
     years: tuple[int, ...]
     focus: Focus = field(default_factory=Focus)
-    history: tuple[Exchange, ...] = ()
-    """In a chat, the turns before it."""
     typed: str = ""
     """The user's own words, where `text` may have others."""
     subject: str = ""
     """Of a follow-up, the last question that stood alone."""
     earlier: str = ""
     """Of a follow-up, the questions without which it cannot be understood."""
+    said: str = ""
+    """Of a follow-up, the answer before it."""
     synonyms: tuple[str, ...] = ()
     """The other forms of its acronyms, which are searched for too."""
     age: Age | None = None

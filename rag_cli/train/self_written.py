@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from pathlib import Path
 
+from rag_cli.answer.candidate import Context
 from rag_cli.answer.pipeline import ask
 from rag_cli.answer.profiles import profile_of
 from rag_cli.answer.prompt import fit, template
@@ -73,7 +74,7 @@ def _pair(view: View, models: Models, unit: Evidence, draw: random.Random) -> tu
     question = _question(models, unit, meant := draw.choice(phrases))
     if not question.endswith("?") or contains(question, [meant]):
         return None
-    answer = ask(view, question, models, AskOptions(short=True))
+    answer = ask(Context(view, models, AskOptions(short=True)), question)
     if not (answer.text and len(answer.text.split()) <= LONGEST_ANSWER and contains(unit.text, [answer.text])):
         return None
     return (question, answer.text) if contains(answer.text, [meant]) or contains(meant, [answer.text]) else None

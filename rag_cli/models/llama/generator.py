@@ -146,7 +146,7 @@ class LocalGenerator:
 
     def _fixed(self, prompt: Prompt, encoded: Sequence[list[int]]) -> int:
         """How many tokens these prompts begin with that every other question's does too."""
-        blank = self.encode(Prompt((*prompt.messages[: -1 - prompt.history], Message("user", ""))))
+        blank = self.encode(Prompt((*prompt.messages[:-1], Message("user", ""))))
         return min(shared_start(blank, tokens[:-1]) for tokens in encoded)
 
     def _resume(self, tokens: list[int], fixed: int, *, adapted: bool) -> int:

@@ -1,4 +1,4 @@
-"""A turn of a conversation: whether it is a follow-up, and what to read for it if it is.
+"""Where the generator does not restate a turn: whether it is a follow-up, and what to read for it if it is.
 
 A turn that stands alone is answered as `ask` would answer it. A follow-up is searched for twice: with the
 conversation's subject, and by its own words within the documents that the conversation has come to.
@@ -18,7 +18,7 @@ from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Evidence, Passage
 from rag_cli.search.evidence import units_of
 from rag_cli.search.matching import rarity
-from rag_cli.search.question import MAX_CHARACTERS, Exchange, Focus, Question, parse
+from rag_cli.search.question import MAX_CHARACTERS, Focus, Question, parse
 from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
 from rag_cli.text.names import names_in
@@ -58,16 +58,15 @@ def _follow(
     view: View, question: Question, history: Sequence[Answer], models: Models, search: Search
 ) -> tuple[Question, Found]:
     alone = search(question)
-    last, exchanges = history[-1], tuple(Exchange(answer.question, answer.text) for answer in history)
-    question = replace(question, history=exchanges, typed=question.typed or question.text)
+    last, question = history[-1], replace(question, typed=question.typed or question.text)
     if question.focus.labels or (last.outcome == "absent" and not last.follows):
         return question, alone
-    intent = _intent(view, question.text, models)
+    intent = intent_of(view, question.text, models)
     if intent == "answer" and not _is_follow_up(view, question, last, alone, models):
         return question, alone
 
     subject = (last.follows or last.question)[-MAX_CHARACTERS // 4 :]
-    question = replace(question, subject=subject, earlier=_asked(last))
+    question = replace(question, subject=subject, earlier=_asked(last), said=last.text or "")
     if intent == "more":
         return question, _unread(view, question, history)
     if intent == "other" and (other := _other(view, question, search)):
@@ -102,7 +101,7 @@ def _answered(last: Answer, models: Models) -> str:
     return f"{models.reader().extract(_asked(last), last.text).words}."
 
 
-def _intent(view: View, turn: str, models: Models) -> Intent:
+def intent_of(view: View, turn: str, models: Models) -> Intent:
     """By the nearest example, if it is near enough."""
     if not view.has_vectors:
         return "answer"
@@ -214,4 +213,4 @@ def _exchanged(text: str, old: str, new: str) -> str:
 
 
 def _reworded(question: Question, text: str) -> Question:
-    return replace(parse(text), history=question.history, typed=question.typed, subject=question.subject)
+    return replace(parse(text), typed=question.typed, subject=question.subject)

@@ -1,0 +1,129 @@
+"""Asks each document, or of each thing, in turn, and sets the answers side by side.
+
+A model of this size compares figures badly, so they are compared here, and only where they are of one sort.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rag_cli.answer.candidate import Candidate, Context
+from rag_cli.answer.decide import decide
+from rag_cli.answer.gather import gather
+from rag_cli.answer.pipeline import searched
+from rag_cli.answer.prompt import odds_of
+from rag_cli.documents.plan import plan
+from rag_cli.documents.sentences import opening
+from rag_cli.jobs.catalog import Selection
+from rag_cli.records import Claim, Evidence
+from rag_cli.search.question import Focus, Question, parse
+from rag_cli.text.quantities import quantities_in
+from rag_cli.verify.cite import Citations
+
+MOST = 20
+"""Each document takes as long as a question does."""
+BUDGET = 400
+"""Tokens of evidence from one document."""
+
+
+class Reply(NamedTuple):
+    name: str
+    text: str
+    evidence: Sequence[Evidence]
+
+
+def reply_of(context: Context, name: str, question: Question) -> Reply | None:
+    """The answer, if there is one and it has passed the check."""
+    context = replace(context, options=replace(context.options, always=False))
+    outcome, chosen = decide(
+        searched(context, gather(context.view, question, context.models, context.options)), context
+    )
+    text, cited = "", 0
+    for claim in chosen.claims if outcome == "answered" else ():
+        text, cited = text + claim.gap + claim.text, len(chosen.citations.units)
+    return Reply(name, text.strip(), chosen.citations.units[:cited]) if cited else None
+
+
+def side_by_side(context: Context, questions: Mapping[str, str], *, ranked: bool) -> Candidate | None:
+    """`questions` has one for each thing. None unless all are answered."""
+    asked = {name: plan(context.view, parse(text), context.options).question for name, text in questions.items()}
+    replies: list[Reply] = []
+    for reply in _replies(context, list(asked.items())[:MOST], short=ranked):
+        if not reply or _place(reply) in map(_place, replies):  # One thing's figure was found for both.
+            return None
+        replies.append(reply)
+    return _given(_ranking(replies) if ranked else "", replies, f"Asked apart: {' '.join(questions.values())}")
+
+
+def each_document(context: Context, selection: Selection, way: str, question: Question, typed: str) -> Candidate | None:
+    """`way` is to `rank` the answers, to give `each`, or else to say which of them fit what was `typed`."""
+    documents = selection.documents
+    if len(documents) > MOST or not documents:
+        first = opening(context.view, documents[0]) if documents else None
+        doubt = f"That means reading {len(documents) or selection.among:,} documents, and the limit is {MOST}. "
+        return Candidate(evidence=[first] if first else [], doubt=f"{doubt}Choose some with --in, --since or --tag.")
+    asked = [(document.path.name, replace(question, focus=Focus({document.id}))) for document in documents]
+    found = list(_replies(context, asked, short=way == "rank"))
+    if not (replies := list(filter(None, found))):
+        return None
+    silent = ", ".join(name for (name, _), reply in zip(asked, found, strict=True) if not reply)
+    read = f"{selection.told}. Each was asked “{question.text}”{silent and f' No answer was found in {silent}.'}"
+    if way in ("rank", "each"):
+        return _given(_ranking(replies) if way == "rank" else "", replies, read)
+    generator = context.models.generator()
+    odds = [odds_of("is-wanted", f"The document says: {reply.text}", typed, generator) for reply in replies]
+    if None in odds or not (wanted := [r for r, own in zip(replies, odds, strict=True) if own and own > 0]):
+        return _given("", replies, read)
+    return _given(f"Of the {len(documents)} that were read, {len(wanted)}:", wanted, read)
+
+
+def _replies(context: Context, asked: Sequence[tuple[str, Question]], *, short: bool) -> Iterable[Reply | None]:
+    own = replace(context, options=replace(context.options, short=short, budget=context.options.budget or BUDGET))
+    for done, (name, question) in enumerate(asked):
+        context.progress("reading", done, len(asked))
+        yield reply_of(own, name, question)
+
+
+def _place(reply: Reply) -> object:
+    return reply.text, reply.evidence[0].passage.id, reply.evidence[0].span
+
+
+def _given(lead: str, replies: Sequence[Reply], note: str) -> Candidate:
+    citations = Citations()
+    lines = [Claim(f"- {r.name}: {r.text}", citations.add(r.evidence), "supported", gap="\n") for r in replies]
+    cited = tuple(sorted({n for line in lines for n in line.citations}))
+    return Candidate([Claim(lead, cited, "supported"), *lines] if lead else lines, citations, notes=[note])
+
+
+def _ranking(replies: Sequence[Reply]) -> str:
+    """Nothing, unless each reply is one figure or date, and all are of one sort."""
+    sizes = list(filter(None, (_size(reply.text) for reply in replies)))
+    if not (len(sizes) == len(replies) > 1 and len({sort for sort, _ in sizes}) == 1):
+        return ""
+    values, is_date = [value for _, value in sizes], sizes[0][0] == "date"
+    if min(values) == max(values):
+        return "They are the same:"
+    high, low = (
+        " and ".join(reply.name for reply, value in zip(replies, values, strict=True) if value == end)
+        for end in (max(values), min(values))
+    )
+    if len(replies) == 2:
+        return f"“{high}” has the {'later date' if is_date else 'higher figure'}:"
+    words = ("latest date", "earliest") if is_date else ("highest figure", "lowest")
+    return f"Of the {len(replies)} that answer, “{high}” has the {words[0]}, and “{low}” the {words[1]}:"
+
+
+def _size(text: str) -> tuple[object, tuple[float, ...]] | None:
+    """Its sort, and its size. "Twelve (12) weeks" is one figure."""
+    found = set[tuple[object, tuple[float, ...]]]()
+    for figure in quantities_in(re.sub(r"(?<=[a-z]) \(\d+\)", "", text)):
+        if figure.kind == "date" and len(figure.days) == 1 and None not in figure.days[0]:
+            found.add(("date", tuple(part or 0 for part in figure.days[0])))
+        elif figure.kind != "number":
+            return None
+        elif measure := figure.measure:
+            found.add(((measure.dimension, figure.per), (figure.value * measure.size + measure.zero,)))
+        else:
+            found.add(((figure.unit if figure.has_sign else "", figure.per), (figure.value,)))
+    return found.pop() if len(found) == 1 else None

@@ -1,0 +1,39 @@
+"""Makes questions that stand alone out of a follow-up, or out of several questions in one."""
+
+import re
+
+from rag_cli.answer.prompt import reply_to
+from rag_cli.models.interfaces import Generator
+from rag_cli.records import Answer
+from rag_cli.text.terms import content_terms, terms
+
+MOST = 4
+RECALLED = 300
+"""Characters of the last question, and of its answer, that the generator is shown."""
+_ASKS = (
+    r"wh(?:at|ats|en|ere|ich|o|y)|how|(?:is|are|was|do|does|did|can|will) (?:it|they|i|we|you|there|the|that)"
+    r"|wer|was für|wie|wann|wo|warum|welche[rs]?|qui|quand|où|quel(?:le)?s?|comment|combien|qué|quién|cuánd?t?o|cómo"
+)
+_JOINT = re.compile(rf"(?i)(?<=[?？]) (?:(?:and|also),? )*|(?:;|,? (?:and|und|et|y)) (?:also )?(?=(?:{_ASKS})\b)")
+
+
+def parts_of(text: str) -> list[str]:
+    """Cut where a second question seems to begin. "When and where is it?" stays whole."""
+    parts = _JOINT.split(text)
+    is_several = len(parts) <= MOST and all(content_terms(part) for part in parts)
+    return parts if is_several else [text]
+
+
+def restated(text: str, last: Answer | None, generator: Generator) -> list[str]:
+    """As typed, where it stands alone or the generator's reply is no question. `last` is the turn before."""
+    if not (last or len(parts_of(text)) > 1):
+        return [text]
+    before = " ".join(last.restated or [last.question])[-RECALLED:] if last else ""
+    said = " ".join((last.text or "Not known.").split())[:RECALLED] if last else ""
+    reply = reply_to("restate", f"Earlier: {before}\nAnswer: {said}" if last else "", text, generator)
+    lines = list(dict.fromkeys(filter(None, map(str.strip, reply.splitlines()))))
+    if not (0 < len(lines) <= MOST and all(line.endswith(("?", "？")) for line in lines)):
+        return [text]
+    recalled = set(terms(f"{before} {said}")).difference(terms(text))
+    is_changed = len(lines) > 1 or (recalled & set(content_terms(lines[0])) and terms(lines[0]) != terms(before))
+    return lines if is_changed else [text]
