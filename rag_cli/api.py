@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -15,6 +15,7 @@ from rag_cli.ingest.roots import resolve
 from rag_cli.ingest.sync import Report
 from rag_cli.ingest.writer import Ann, Writer, quietly
 from rag_cli.jobs.fresh import Fresh, ignore
+from rag_cli.jobs.origins import with_collections
 from rag_cli.models.children import scratch_folder
 from rag_cli.models.loader import Models
 from rag_cli.records import (
@@ -43,8 +44,9 @@ from rag_cli.settings import (
     as_tuple,
     filters_from,
 )
+from rag_cli.store import collections, union
 from rag_cli.store.catalog import Catalog
-from rag_cli.store.store import Store, View, locate
+from rag_cli.store.store import Store, View
 
 __all__ = [
     "Answer", "Cell", "Citation", "Claim", "Index", "IndexBusyError", "ModelError", "NoIndexError",
@@ -58,32 +60,61 @@ EMBEDDED_ON_THE_FLY = 200
 
 
 class Index:
-    """An index folder with its models. Use it from one thread at a time.
+    """An index folder with its models, or several that are asked as one. Use it from one thread at a time.
 
     Whatever asks or searches first reads the files that have changed, unless the setting `update` is off.
     If the folder is deleted and made again, the next call uses the new index.
     """
 
-    def __init__(self, store: Store, models: Models) -> None:
-        self._store, self._models = store, models
+    def __init__(self, stores: Sequence[Store], models: Models) -> None:
+        self._stores, self._models = stores, models
 
-    def _current(self) -> Store:
-        self._store.reopen_if_replaced()
-        return self._store
+    def _current(self) -> Sequence[Store]:
+        for store in self._stores:
+            store.reopen_if_replaced()
+        return self._stores
+
+    def _snapshot(self) -> AbstractContextManager[Catalog]:
+        return union.snapshot(self._current())
+
+    @property
+    def _store(self) -> Store:
+        store, *others = self._current()
+        if others:
+            raise RagError("This works on one index at a time, and several are open. Name one.")
+        return store
 
     @property
     def _writer(self) -> Writer:
-        return Writer(self._current(), self._models, _derive_tables)
+        return Writer(self._store, self._models, _derive_tables)
 
     @property
     def _fresh(self) -> Fresh:
-        return Fresh(self._store, self._writer, self._models)
+        stores = self._current()
+        return Fresh(stores, [Writer(store, self._models, _derive_tables) for store in stores], self._models)
 
     @classmethod
-    def open(cls, path: StrPath | None = None, *, create: bool = False, settings: Settings | None = None) -> Self:
-        """Without a path: RAG_INDEX, or the nearest `.rag` from the current folder upwards."""
-        models = Models(settings or Settings.resolve())
-        return cls(Store(locate(path), create=create, vectors=models.settings.vectors), models)
+    def open(
+        cls,
+        path: Paths | None = None,
+        *,
+        collection: str | Iterable[str] | None = None,
+        create: bool = False,
+        settings: Settings | None = None,
+    ) -> Self:
+        """Index folders and named collections, any number of each.
+
+        With neither: RAG_INDEX, or the nearest `.rag` from the current folder upwards, or else the setting
+        `collection`. That setting is passed over with `create`, so that nothing is added to a collection unasked.
+        """
+        settings = settings or Settings.resolve()
+        named = (collections.folders_of if create else collections.existing)(as_tuple("collection", collection))
+        folders = collections.locate_all([*as_tuple("path", path), *named], None if create else settings.collection)
+        with ExitStack() as opened:
+            stores = [opened.enter_context(closing(Store(f, create=create, vectors=settings.vectors))) for f in folders]
+            index = cls(stores, Models(settings))
+            opened.pop_all()
+        return index
 
     @classmethod
     @contextmanager
@@ -117,7 +148,18 @@ class Index:
 
     @property
     def path(self) -> Path:
-        return self._store.folder
+        """The index's folder. Of several, the first."""
+        return self._stores[0].folder
+
+    @property
+    def paths(self) -> list[Path]:
+        return [store.folder for store in self._stores]
+
+    def path_of(self, file: StrPath) -> Path:
+        """The folder of the index that holds a file, or else of the first."""
+        with self._snapshot() as catalog:
+            document = catalog.document(resolve(file))
+            return union.home_of(catalog, document.id if document else 0)[0].folder
 
     # Changing it
 
@@ -189,29 +231,29 @@ class Index:
 
     def documents(self, **filters: Unpack[FilterKeywords]) -> list[DocumentInfo]:
         """The indexed documents, by path."""
-        with self._current().snapshot() as catalog:
+        with self._snapshot() as catalog:
             return list_documents(catalog, allowed_documents(catalog, filters_from(filters)))
 
     def show(self, path: StrPath) -> list[Passage]:
         """One file's chunks, as they were read."""
-        with self._current().snapshot() as catalog:
-            return passages_of(catalog, path)
+        with self._snapshot() as catalog:
+            return with_collections(passages_of(catalog, path), catalog)
 
     def tables(self, path: StrPath) -> list[TableOutline]:
         """How one file's tables were understood: their columns and types, and what was left out."""
         from rag_cli.tables.outline import outlines
 
-        with self._current().snapshot() as catalog:
+        with self._snapshot() as catalog:
             return outlines(catalog, passages_of(catalog, path))
 
     def status(self) -> Status:
         """The totals, and the files that are new, changed, missing or skipped."""
-        with self._current().snapshot() as catalog:
+        with self._store.snapshot() as catalog:
             return status_of(catalog, self._store.vectors.kind)
 
     def fingerprint(self) -> str:
         """Changes whenever the index's text or vectors do."""
-        with self._current().snapshot() as catalog:
+        with self._store.snapshot() as catalog:
             return str((catalog.get("identity"), catalog.document_mark(), catalog.vector_mark()))
 
     # Asking it
@@ -346,7 +388,8 @@ class Index:
 
     def close(self) -> None:
         self._models.close()
-        self._store.close()
+        for store in self._stores:
+            store.close()
 
     def __enter__(self) -> Self:
         return self

@@ -3,7 +3,7 @@
 import platform
 import re
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
@@ -18,6 +18,7 @@ from rag_cli.models.prepare.cache import CHOICES, ROLES, canonical
 from rag_cli.models.prepare.damage import require_intact
 from rag_cli.models.prepare.first_run import fitting_first
 from rag_cli.settings import Settings, config_path
+from rag_cli.store.collections import home, locate_all, names
 
 LIBRARIES = ("llama-cpp-python", "onnxruntime", "faiss-cpu", "tantivy", "sentence-transformers", "torch")
 REINSTALL = "Install rag again, as its README describes."
@@ -31,7 +32,7 @@ class Finding:
     fix: str | None = None
 
 
-def examine(index: Path | None) -> list[Finding]:
+def examine(index: Sequence[Path]) -> list[Finding]:
     findings = _attempt("Versions", _versions, REINSTALL) + _attempt("CPU", _processors, REINSTALL)
     try:
         settings = Settings.resolve()
@@ -45,7 +46,7 @@ def examine(index: Path | None) -> list[Finding]:
     findings += _attempt("OCR", _tesseract, "Install Tesseract again.")
     if url := settings.vectors:
         findings += _attempt("Vectors", lambda: _database(url), "Check RAG_VECTORS.")
-    return findings + _attempt("Index", lambda: _index(index, settings), "Run `rag index check`.")
+    return findings + _attempt("Index", lambda: _indexes(index, settings), "Run `rag index check`.")
 
 
 def _attempt(subject: str, look: Callable[[], Iterator[Finding]], fix: str) -> list[Finding]:
@@ -132,7 +133,14 @@ def _database(url: str) -> Iterator[Finding]:
             yield Finding("Vectors", "warning", f"the database at {database.name} has no pgvector yet", fix)
 
 
-def _index(path: Path | None, settings: Settings) -> Iterator[Finding]:
+def _indexes(named: Sequence[Path], settings: Settings) -> Iterator[Finding]:
+    for folder in locate_all(named, settings.collection):
+        yield from _index(folder, settings)
+    if names():
+        yield Finding("Named", "ok", f"the collections {', '.join(names())}, in {home()}")
+
+
+def _index(path: Path, settings: Settings) -> Iterator[Finding]:
     try:
         index = Index.open(path, settings=settings)
     except NoIndexError as error:

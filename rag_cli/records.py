@@ -23,6 +23,8 @@ class Passage:
     stale: bool = False
     id: int | None = field(default=None, repr=False, compare=False)
     """The chunk's number in the index. Its neighbours in the file have the next numbers."""
+    collection: str | None = field(default=None, compare=False)
+    """The name of the collection that it was found in. A project's index has none."""
 
     @property
     def text(self) -> str:

@@ -14,6 +14,7 @@ def passage_json(passage: Passage, name: Namer = str) -> dict[str, Any]:
     chunk = passage.chunk
     return {
         "path": name(passage.path),
+        "collection": passage.collection,
         "page": chunk.page,
         "lines": chunk.lines and list(chunk.lines),
         "rows": chunk.rows and list(chunk.rows),

@@ -59,6 +59,8 @@ class Settings:
     """The confidence, from 0 to 1, below which an answer is unsure. None means 0.5."""
     update: bool = True
     """Whether a question first brings the index up to date with its files."""
+    collection: str | None = None
+    """What is asked where no `.rag` is found: a collection's name, or several with commas between them."""
 
     def __post_init__(self) -> None:
         for name, least in (("gpu_layers", -1), ("threads", 1), ("window", 256), ("timeout", 0.01), ("cutoff", 0.0)):
@@ -73,6 +75,8 @@ class Settings:
                 object.__setattr__(self, name, os.fspath(path))
         if not isinstance(self.update, bool):
             raise RagError(f"The setting update is {self.update!r}; it must be True or False.")
+        if self.collection is not None:
+            object.__setattr__(self, "collection", ",".join(collection_names(self.collection)) or None)
         if self.profile not in get_args(ProfileName):
             raise RagError(f"{self.profile} is no profile. Choose from {', '.join(get_args(ProfileName))}.")
         # libpq would take part of such a password for the host or the port, and quote it in its errors.
@@ -335,6 +339,21 @@ def config_path() -> Path:
     return platformdirs.user_config_path("rag", appauthor=False) / "config.toml"
 
 
+def data_path() -> Path:
+    return platformdirs.user_data_path("rag", appauthor=False)
+
+
+def collection_names(given: object) -> list[str]:
+    """From one text or several, each of which may list names with commas between them. A name is a folder's too."""
+    names = [name.strip() for text in as_tuple("collection", given) for name in text.split(",")]
+    for name in names:
+        if not re.fullmatch(r"\w([\w.-]{0,58}\w)?", name):
+            raise RagError(
+                f"{name!r:.80} cannot be a collection's name. Use up to 60 letters and digits, with - . or _ between."
+            )
+    return list(dict.fromkeys(names))
+
+
 def variable_of(name: str) -> str:
     return f"RAG_{name.upper()}"
 
@@ -358,6 +377,8 @@ def configured() -> dict[str, Any]:
     for key in table:
         refuse_replaced(key, f"{key} in {path}", f" `rag config unset {key}` takes it out.")
         require_setting(key, f"{path} has the unknown key {key}.")
+    if isinstance(table.get("collection"), list):
+        table["collection"] = ",".join(map(str, table["collection"]))
     texts = {key: str(value) for key, value in table.items()}
     return {key: convert(key, text, f"{key} in {path}") for key, text in texts.items() if text.strip()}
 

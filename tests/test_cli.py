@@ -12,7 +12,7 @@ from rag_cli.settings import Settings, config_path
 from tests.conftest import PROJECT, write
 
 GATE = {"gate.md": "# Gate\n\nThe gate is green. The gate code is 4417.\n"}
-PASSAGE = {"path", "page", "lines", "section", "text", "score", "stale"}
+PASSAGE = {"path", "page", "lines", "section", "text", "score", "stale", "collection"}
 
 
 def test_json_has_the_documented_keys(rag):
@@ -173,6 +173,29 @@ def test_from_answers_without_an_index(rag, through_stdin):
     citation = done.json["citations"][0]
     assert (citation["path"], citation["page"]) == ("stdin" if through_stdin else str(lease), 2)
     assert (done.json["index"], list(Path().iterdir())) == (None, [])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("ask", "What is the gate code?"), ("search", "gate code"), ("extract", "--field", "code=What is the gate code?")],
+)
+def test_a_pipe_is_the_document_only_where_there_is_no_index(rag, command):
+    piped = "The gate code is 9902."
+    done = rag(*command, stdin=piped)
+    assert ("9902" in done.out, "stdin" in done.out, "no index here" in done.err) == (True, True, True)
+    assert (rag(*command, "--index", "typo", stdin=piped).status, sys.stdin.read()) == (2, piped)
+    rag("index", write("docs/gate.md", GATE["gate.md"]))
+    assert ("4417" in rag(*command, stdin=piped).out, sys.stdin.read()) == (True, piped)
+
+
+def test_an_update_names_only_the_files_that_are_newly_skipped(indexed, rag):
+    indexed(GATE | {"old.pdf": "%PDF-1.7 and nothing else"})
+    write("docs/new.pdf", "%PDF-1.7 and no more")
+    done = rag("index", "update")
+    assert ("new.pdf" in done.err, "old.pdf" in done.err, "Still skipped: 1 file." in done.err) == (True, False, True)
+    assert ("2 skipped" in done.out, ".pdf" in rag("index", "docs").err) == (True, False)
+    assert len(rag("index", "update", "--json").json["skipped"]) == 2
+    assert all("old.pdf" in rag("index", *more).err for more in (["docs/old.pdf"], ["update", "--strict"]))
 
 
 def test_a_flag_beats_a_variable_which_beats_the_file(monkeypatch):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -114,13 +115,43 @@ def test_markdown_has_the_answer_and_links_to_its_sources(indexed, rag):
     indexed({"my shed (old).md": NOTES})
     done = rag("ask", "When does the roof leak?", "--format", "markdown")
     assert done.out == (
-        "The roof leaks in heavy rain. [1]\n\n**Sources**\n\n"
-        "1. [docs/my shed (old).md:8](docs/my%20shed%20%28old%29.md), Shed > Roof\n"
-        "   > The roof leaks in heavy rain.\n"
+        "## When does the roof leak?\n\nThe roof leaks in heavy rain. [1]\n\n**Sources**\n\n"
+        f"1. [docs/my shed (old).md:8]({Path.cwd().as_uri()}/docs/my%20shed%20%28old%29.md), Shed > Roof\n"
+        "   > The roof leaks in heavy rain.\n\n"
     )
     declined = rag("ask", "What is the capital of Peru?", "--format", "markdown")
-    assert (declined.status, declined.out.startswith("**Not in your documents.**")) == (1, True)
+    assert declined.status == 1
+    assert "</ol>\n<h2>What is the capital of Peru?</h2>\n<p><strong>Not in your" in pyromark.html(
+        done.out + declined.out
+    )
     assert rag("ask", "Why?", "--format", "markdown", "--json").status == 2
+
+
+def test_markdown_links_to_an_archive_for_its_member_and_to_nothing_for_a_pipe(index, rag):
+    with zipfile.ZipFile("export.zip", "w") as archive:
+        archive.writestr("shed.md", NOTES)
+    index.add("export.zip")
+    asked = ("ask", "When does the roof leak?", "--format", "markdown")
+    assert f"[export.zip/shed.md:8]({Path('export.zip').resolve().as_uri()})" in rag(*asked).out
+    assert "\n1. stdin:1\n" in rag(*asked, "--from", "-", stdin="The roof leaks in heavy rain.").out
+
+
+@posix
+def test_a_hit_opens_at_the_line_that_matches_and_vimgrep_names_it(indexed, rag, program, monkeypatch):
+    indexed({"shed.md": "# Shed leaks\n\nThe shed is green.\nThe shed is felt.\nÜber it, the shed roof leaks.\n"})
+    arguments = program("vim")
+    monkeypatch.setenv("EDITOR", "vim")
+    line = "docs/shed.md:5:15:Über it, the shed roof leaks.\n"
+    assert rag("search", "does the shed leak", "--format", "vimgrep").out == line
+    assert (rag("open").status, arguments()[0]) == (0, "+5")
+    assert rag("search", "--batch", "--format", "vimgrep", stdin="shed leak\nshed leak\n").out == line * 2
+    assert rag("search", "shed", "--format", "vimgrep", "--json").status == 2
+
+
+def test_vimgrep_gives_a_file_without_lines_its_page(rag):
+    lease = PROJECT / "examples/docs/home/lease.pdf"
+    done = rag("search", "keep a cat", "--from", lease, "-k", "1", "--format", "vimgrep")
+    assert done.out.startswith(f"{lease}:1:1:(page 2) The tenant may keep one cat.")
 
 
 def test_a_document_s_words_stay_text_in_markdown(indexed, rag):

@@ -75,6 +75,15 @@ def served(*arguments, stdin="", cwd=None, **variables):
     return Run(done.returncode, done.stdout, done.stderr)
 
 
+def test_collections_and_a_piped_document_are_served(serve, rag, home):
+    serve()
+    rag("index", write(home / "far/gate.md", "The gate code is 4417."), "--name", "far")
+    both = served("search", "gate bridge", "-c", "far", "--index", ".rag", "--json").json["hits"]
+    assert {Path(hit["path"]).name: hit["collection"] for hit in both[:2]} == {"gate.md": "far", "bridge.md": None}
+    assert "4417" in served("ask", "What is the gate code?", cwd=home, RAG_COLLECTION="far").out
+    assert "9902" in served("ask", "What is the gate code?", cwd=home, stdin="The gate code is 9902.").out
+
+
 def test_a_served_command_prints_what_it_would_alone_and_sees_updates(serve, rag, indexed):
     serve()
     commands = [

@@ -1,21 +1,46 @@
 """The tree of commands."""
 
 import io
+import os
 import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from rag_cli.cli import ask, chat, config, doctor, evaluate, index, inspect, models, search, serve, train, verify
+from rag_cli.cli import (
+    ask,
+    chat,
+    collections,
+    config,
+    doctor,
+    evaluate,
+    index,
+    inspect,
+    models,
+    search,
+    serve,
+    train,
+    verify,
+)
 from rag_cli.cli.extract import extract
 from rag_cli.cli.open import open_source
 from rag_cli.cli.options import group
 from rag_cli.cli.summarize import summarize
 
-app = group("Ask questions of local documents, and get answers that cite their page or line.", completion=True)
-index_app = group("Add, update and inspect documents. `rag index PATH` is short for `rag index add PATH`.")
+
+class _AddsByDefault(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        is_short = args and args[0] not in (*self.commands, *ctx.help_option_names)
+        return super().parse_args(ctx, ["add", *args] if is_short else args)
+
+
+app = group("Ask questions of local documents, and get answers that cite their page or line.", completes=True)
+index_app = group(
+    "Add, update and inspect documents. `rag index PATH` is short for `rag index add PATH`.", cls=_AddsByDefault
+)
 
 app.command()(ask.ask)
 app.command()(search.search)
@@ -27,6 +52,7 @@ app.command()(extract)
 app.command()(ask.quiz)
 app.command()(index.init)
 app.add_typer(index_app, name="index")
+app.add_typer(collections.app, name="collections")
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
 app.command()(serve.serve)
@@ -73,13 +99,12 @@ def invoke(arguments: list[str], run: Callable[[list[str]], int]) -> int:
     """`rag serve` is handed `run`, for its clients' commands."""
     if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.errors != "replace":
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
-    if arguments[:1] == ["index"] and arguments[1:] and arguments[1] not in (*INDEX_COMMANDS, "--help", "-h"):
-        arguments = ["index", "add", *arguments[1:]]
     try:
         _command().main(arguments, prog_name="rag", obj=run)
     except SystemExit as stop:
         status = _status(stop)
-        return 2 if status == 1 and arguments[0].startswith("-") else status  # As when --install-completion fails.
+        is_flag = arguments and arguments[0].startswith("-")
+        return 2 if status == 1 and is_flag else status  # As when --install-completion fails.
     return 0
 
 
@@ -90,6 +115,6 @@ def _status(stop: SystemExit) -> int:
         return cause.exit_code
     if isinstance(cause, typer.Abort) and not cause.__cause__:  # At a prompt. Any other EOFError is the cause.
         return 130 if isinstance(cause.__context__, KeyboardInterrupt) else 2
-    if stop.code in (0, 2):
+    if stop.code in (0, 2) or (stop.code == 1 and "_RAG_COMPLETE" in os.environ):  # 1 has fish offer files.
         return int(stop.code)
     raise (cause.__cause__ or cause) if cause else stop

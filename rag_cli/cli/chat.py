@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from rag_cli.cli import options as o
-from rag_cli.cli.ask import Sources, namer, open_sources, remember_sources
 from rag_cli.cli.asking import Asking, asking
 from rag_cli.cli.output import count, fail, is_interactive, label, log, say, say_json, set_volume, wants_markdown
 from rag_cli.cli.questions import input_lines
+from rag_cli.cli.sources import Sources, namer, open_sources, remember_sources
 from rag_cli.errors import RagError
 from rag_cli.serve.outlets import is_read
 
@@ -27,12 +27,12 @@ COMMANDS = (
 )
 
 
-@o.including(how=asking, models=o.model_flags)
+@o.including(how=asking, models=o.model_flags, index=o.index_flags)
 def chat(
+    index: list[Path],
     how: Asking,
     models: dict[str, Any],
     sources: Sources = None,
-    index: o.IndexDir = None,
     form: o.Format = "text",
     as_json: o.Json = False,
     quiet: o.Quiet = False,
@@ -59,7 +59,7 @@ def chat(
                 fail(str(error))
                 if as_json:
                     say_json({"error": str(error)})
-            if not as_json:
+            if not (as_json or markdown):
                 say()
     raise typer.Exit(2 if failed and not typed else 0)
 
@@ -69,7 +69,7 @@ class _Chat:
     index: "Index"
     how: Asking
     sources: list[Path] | None
-    named_index: Path | None
+    named_index: list[Path]
     as_json: bool
     markdown: bool
     answers: list["Answer"] = field(default_factory=list)
@@ -121,7 +121,7 @@ class _Chat:
             )  # fmt: skip
             self.answers[len(self.answers) - bool(chosen) :] = [answer]
             remember_sources(answer, self.index, self.named_index)
-            printer.finish(answer, heading=question)
+            printer.finish(answer)
         if answer.follows and not self.as_json:
             log.info("(Taken to follow on from: %s)", answer.follows)
         if self.as_json:
@@ -144,12 +144,12 @@ class _Chat:
                 print_citation(citation, name, context=None)
         elif nearest:
             print_passages(nearest[:3], name=name)
-            remember(self.index.path, nearest[:3])
+            remember(self.index.paths, nearest[:3], last[0].question)
         else:
             log.info("There are no sources yet.")
 
     def _save(self, typed: str) -> None:
-        """Only a file that is as this chat saved it is written over. Links lead from the file's own folder."""
+        """Only a file that is as this chat saved it is written over."""
         from rag_cli.cli.markdown import markdown_of
         from rag_cli.cli.output import safe
         from rag_cli.models.files import write_whole
@@ -162,12 +162,8 @@ class _Chat:
         if "\0" in typed:
             raise RagError("That is no name of a file, as it has a null character.")
         file = Path(os.path.realpath(as_path(typed)))
-
-        def name(path: Path) -> str:
-            return str(path.relative_to(file.parent) if path.is_relative_to(file.parent) else path)
-
-        text = "\n\n".join(markdown_of(a, name, sources=self.how.sources, heading=a.question) for a in self.answers)
-        data = f"{safe(text)}\n".encode()
+        name = namer(self.index, self.sources)
+        data = safe("\n".join(markdown_of(answer, name, sources=self.how.sources) for answer in self.answers)).encode()
         try:
             if os.path.lexists(file) and not (file in self.saved and file.read_bytes() == self.saved[file]):
                 raise RagError(f"{label(file)} is there already, and was left as it is. Choose another name.")

@@ -4,6 +4,7 @@ import shutil
 import sys
 import textwrap
 from dataclasses import asdict
+from pathlib import Path
 
 import typer
 
@@ -13,7 +14,8 @@ from rag_cli.cli.output import say, say_json, set_volume
 INDENT = 20
 
 
-def doctor(index: o.IndexDir = None, as_json: o.Json = False, verbose: o.Verbose = False) -> None:
+@o.including(index=o.index_flags)
+def doctor(index: list[Path], as_json: o.Json = False, verbose: o.Verbose = False) -> None:
     """Show what is installed, what will run where, and what to fix. Exits with 2 if something is broken."""
     from rag_cli.doctor import examine
 

@@ -11,8 +11,11 @@ from rag_cli.cli.output import count, label, log, progress_bar, say, say_json, s
 from rag_cli.errors import RagError
 
 
-@o.including(options=o.question_flags("k", "mode", "rerank", "short", "always"), models=o.model_flags)
+@o.including(
+    options=o.question_flags("k", "mode", "rerank", "short", "always"), models=o.model_flags, index=o.index_flags
+)
 def evaluate(
+    index: list[Path],
     options: dict[str, Any],
     models: dict[str, Any],
     source: Annotated[
@@ -42,7 +45,6 @@ def evaluate(
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write each question's result.")] = None,
     embedder: o.Embedder = None,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
@@ -71,7 +73,8 @@ def evaluate(
         elif folders:
             raise RagError(f"--folders is for a set with {everyday.TASKS}, which {source} does not have.")
         else:
-            trial = joined(source, read(source, split)[:n], index, settings, progress)
+            folder = None if source.is_dir() else o.only(o.folders(index))
+            trial = joined(source, read(source, split)[:n], folder, settings, progress)
         results = run(trial, variants, retrieval_only=retrieval_only, progress=progress)
     make_private(trial.index / "eval")
     if out:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from rag_cli.cli import options as o
-from rag_cli.cli.ask import namer, open_sources
 from rag_cli.cli.output import progress_bar, safe, say, say_json, set_volume
+from rag_cli.cli.sources import loose_sources, namer, open_sources
 from rag_cli.errors import RagError
 from rag_cli.serve.outlets import is_read
 
@@ -23,8 +23,9 @@ _FORMULA = re.compile(r"(?:^|(?<=;))(?=[ \"]*[-=+@－＝＋＠])")
 """Where a spreadsheet would begin to run a formula. In much of Europe a semicolon opens a cell too."""
 
 
-@o.including(filters=o.filter_flags, models=o.model_flags)
+@o.including(filters=o.filter_flags, models=o.model_flags, index=o.index_flags)
 def extract(
+    index: list[Path],
     filters: dict[str, Any],
     models: dict[str, Any],
     given: Annotated[
@@ -37,7 +38,6 @@ def extract(
         Option("--from", metavar="FILE", readable=False, help="Read this file or folder, with no index."),
     ] = None,
     no_sources: Annotated[bool, Option("--no-sources", help="Leave out the columns of sources.")] = False,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
@@ -51,8 +51,9 @@ def extract(
     header = ["path", *fields, *(f"{field}_source" for field in fields if not no_sources)]
     if not as_json and (twice := next((column for column in header if header.count(column) > 1), None)):
         raise RagError(f"Two columns would be called {twice}. Give that field another name.")
-    with open_sources(index, sources, models) as opened, progress_bar() as progress:
-        name, headers = namer(opened, sources), [header]
+    loose = loose_sources(index, sources, is_stdin_taken=False)
+    with open_sources(index, loose, models) as opened, progress_bar() as progress:
+        name, headers = namer(opened, loose), [header]
 
         def write(row: "Row") -> None:
             if sys.stdout.isatty() and sys.stderr.isatty():

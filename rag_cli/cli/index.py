@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from rag_cli.cli import completion
 from rag_cli.cli import options as o
 from rag_cli.cli.output import (
     count,
@@ -25,6 +26,7 @@ from rag_cli.cli.output import (
 )
 from rag_cli.errors import RagError
 from rag_cli.serve.outlets import is_read
+from rag_cli.settings import Settings
 
 if TYPE_CHECKING:
     from rag_cli.api import Report
@@ -40,17 +42,29 @@ LONG_JOB_HOURS = 1.0
 FOLDED_PAST = 10
 
 
-def init(index: o.IndexDir = None, as_json: o.Json = False, quiet: o.Quiet = False) -> None:
+@o.including(index=o.index_flags)
+def init(index: list[Path], as_json: o.Json = False, quiet: o.Quiet = False) -> None:
     """Make an empty index here, even if a folder above has one."""
-    with o.open_index(index or Path(os.environ.get("RAG_INDEX") or ".rag"), create=True) as opened:
+    with o.open_index([o.only(index) or Path(os.environ.get("RAG_INDEX") or ".rag")], create=True) as opened:
         if as_json:
             say_json({"index": shown(opened.path)})
         elif not quiet:
             say(f"The index is in {label(opened.path)}. Add documents with `rag index PATH`.")
 
 
+@o.including(index=o.index_flags)
 def add(
+    index: list[Path],
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files and folders.", readable=False)],
+    names: Annotated[
+        list[str] | None,
+        Option(
+            "--name",
+            metavar="NAME",
+            autocompletion=completion.collections,
+            help="Make or add to this collection, which -c NAME asks from any folder.",
+        ),
+    ] = None,
     include: Annotated[Globs, Option(metavar="GLOB", help="Read only files that match.")] = None,
     exclude: Annotated[Globs, Option(metavar="GLOB", help="Leave out what matches, from now on.")] = None,
     clear_excludes: Annotated[bool, Option("--clear-excludes", help="Drop the patterns of earlier runs.")] = False,
@@ -69,21 +83,21 @@ def add(
     wait: o.Wait = False,
     ray: Ray = None,
     threads: o.Threads = None,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
 ) -> None:
     """Add files and folders, and bring them up to date. How to walk and read them is remembered."""
     from rag_cli.ingest.preview import preview
-    from rag_cli.store.store import locate
+    from rag_cli.store.collections import folders_of, holds_index, locate
 
     set_volume(quiet=quiet, verbose=verbose)
     flags = {"include": include and tuple(include), "exclude": exclude and tuple(exclude), "hidden": hidden}
     flags |= {"clear_excludes": clear_excludes or None, "ignore": ignore, "follow_links": follow_links, "ocr": ocr}
     given: dict[str, Any] = flags | {"ocr_lang": ocr_lang, "encoding": encoding}
     given = {name: value for name, value in given.items() if value is not None}
-    folder, asks = locate(index), is_interactive() and not yes
+    named = o.only([*index, *folders_of(names or ())])
+    folder, asks = locate(named), is_interactive() and not yes
     if dry_run or asks or not folder.exists():  # Bad paths are refused here, before a folder is made.
         plan = preview(folder, paths, given)
         if dry_run:
@@ -91,36 +105,45 @@ def add(
             return
         if asks:
             _confirm(plan, embed=not no_embed)
-    if index is None and folder.parent in Path.cwd().parents:
+    if named is None and folder.parent in Path.cwd().parents:
         log.info("Adding to the index in %s. `rag init` makes one here.", folder)
-    with o.open_index(folder, create=True, threads=threads, ray=ray) as opened, progress_bar() as progress:
+    elif named is None and not holds_index(folder) and (default := Settings.resolve().collection):
+        log.info("Making an index in %s, which is asked in place of %s. --name adds to a collection.", folder, default)
+    with o.open_index([folder], create=True, threads=threads, ray=ray) as opened, progress_bar() as progress:
         given |= {"embedder": embedder, "chunk_words": chunk_words}
         report = opened.add(paths, embed=not no_embed, wait=wait, progress=progress, confirm=_consent(yes), **given)
-    _print_report(report, as_json=as_json, quiet=quiet, strict=strict)
+    _print_report(report, as_json=as_json, quiet=quiet, strict=strict, asked_for=paths)
 
 
+@o.including(index=o.index_flags)
 def update(
+    index: list[Path],
     no_embed: NoEmbed = False,
     yes: Yes = False,
     strict: Strict = False,
     wait: o.Wait = False,
     ray: Ray = None,
     threads: o.Threads = None,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
 ) -> None:
     """Bring every added path up to date."""
+    from rag_cli.store.collections import name_of
+
     set_volume(quiet=quiet, verbose=verbose)
-    with o.open_index(index, threads=threads, ray=ray) as opened, progress_bar() as progress:
-        report = opened.update(embed=not no_embed, wait=wait, progress=progress, confirm=_consent(yes))
-    _print_report(report, as_json=as_json, quiet=quiet, strict=strict)
+    for folder in (folders := o.folders(index)):
+        if folders[1:] and not (as_json or quiet):
+            say(f"{name_of(folder) or label(folder)}:")
+        with o.open_index([folder], threads=threads, ray=ray) as opened, progress_bar() as progress:
+            report = opened.update(embed=not no_embed, wait=wait, progress=progress, confirm=_consent(yes))
+        _print_report(report, as_json=as_json, quiet=quiet, strict=strict)
 
 
+@o.including(index=o.index_flags)
 def watch(
+    index: list[Path],
     no_embed: NoEmbed = False,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
@@ -134,10 +157,11 @@ def watch(
                 break
 
 
+@o.including(index=o.index_flags)
 def remove(
+    index: list[Path],
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files and folders.", readable=False)],
     wait: o.Wait = False,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:
@@ -147,7 +171,9 @@ def remove(
         _print_report(opened.remove(paths, wait=wait), as_json=as_json, quiet=quiet)
 
 
+@o.including(index=o.index_flags)
 def rebuild(
+    index: list[Path],
     embedder: o.Embedder = None,
     chunk_words: ChunkWords = None,
     ann: Annotated[
@@ -160,7 +186,6 @@ def rebuild(
     wait: o.Wait = False,
     ray: Ray = None,
     threads: o.Threads = None,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
@@ -184,9 +209,14 @@ def _consent(yes: bool) -> Callable[[str], bool] | None:
     return confirm if yes or is_interactive() else None
 
 
-def _print_report(report: "Report", *, as_json: bool, quiet: bool, strict: bool = False) -> None:
+def _print_report(
+    report: "Report", *, as_json: bool, quiet: bool, strict: bool = False, asked_for: Sequence[Path] = ()
+) -> None:
+    """A file that was skipped before is named again only if it was asked for by name, or fails --strict."""
     reasons: dict[str, list[Path]] = {}
-    for skip in report.skipped:
+    given = {Path(os.path.realpath(path)) for path in asked_for}
+    news = [skip for skip in report.skipped if skip.is_new or strict or skip.path in given]
+    for skip in news:
         reasons.setdefault(skip.reason, []).append(skip.path)
     for reason, paths in reasons.items():
         listed = paths[:3] if len(paths) > FOLDED_PAST and sys.stderr.isatty() else paths
@@ -194,6 +224,8 @@ def _print_report(report: "Report", *, as_json: bool, quiet: bool, strict: bool 
             log.warning("Skipped: %s %s", label(path), reason)
         if rest := len(paths) - len(listed):
             log.warning("  …and %s like these. `rag index status` lists them.", count(rest, "more file"))
+    if old := len(report.skipped) - len(news):
+        log.info("Still skipped: %s. `rag index status` says which, and why.", count(old, "file"))
     if as_json:
         say_json(asdict(report) | {"skipped": [{"path": shown(s.path), "reason": s.reason} for s in report.skipped]})
     elif not quiet:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -11,15 +11,18 @@ from typer import Argument, Option
 from rag_cli.cli import options as o
 from rag_cli.cli.output import count, label, say, say_json, set_volume, shown
 
+if TYPE_CHECKING:
+    from rag_cli.api import Status
+
 LISTED = 20
 
 
-@o.including(filters=o.filter_flags)
+@o.including(filters=o.filter_flags, index=o.index_flags)
 def list_documents(
+    index: list[Path],
     filters: dict[str, Any],
     within: o.Within = None,
     long: Annotated[bool, Option("--long", "-l", help="Add each one's date, title, authors and tags.")] = False,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:
@@ -38,9 +41,10 @@ def list_documents(
         say("\t".join([label(document.path), *(" ".join(cell.split()) for cell in cells)]))
 
 
+@o.including(index=o.index_flags)
 def show(
+    index: list[Path],
     path: Annotated[Path, Argument(help="An indexed file.", readable=False)],
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:
@@ -67,16 +71,27 @@ def show(
     print_passages(passages)
 
 
+@o.including(index=o.index_flags)
 def status(
+    index: list[Path],
     check: Annotated[bool, Option("--check", help="Exit with 1 if the index is behind its files.")] = False,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:
     """Show the totals, the embedder, pending work, and new, changed, missing and skipped files."""
     set_volume(quiet=quiet, verbose=False)
-    with o.open_index(index) as opened:
-        state, folder = opened.status(), opened.path
+    is_behind = False
+    for number, folder in enumerate(o.folders(index)):
+        if number and not as_json:
+            say()
+        with o.open_index([folder]) as opened:
+            _print_status(state := opened.status(), folder, as_json=as_json)
+        is_behind |= state.behind
+    if check and is_behind:
+        raise typer.Exit(1)
+
+
+def _print_status(state: "Status", folder: Path, *, as_json: bool) -> None:
     lists = {"roots": state.roots, "new": state.new, "changed": state.changed, "missing": state.missing}
     lists["removed"] = state.removed
     if as_json:
@@ -101,18 +116,18 @@ def status(
             say(f"Outdated  {count(each.files, 'file')}, as {each.reason}")
         current = "Up to date. `rag index update` reads the outdated files again." if state.outdated else "Up to date."
         say("Behind its files. Run `rag index update`." if state.behind else current)
-    if check and state.behind:
-        raise typer.Exit(1)
 
 
-def check(wait: o.Wait = False, index: o.IndexDir = None, as_json: o.Json = False, quiet: o.Quiet = False) -> None:
+@o.including(index=o.index_flags)
+def check(index: list[Path], wait: o.Wait = False, as_json: o.Json = False, quiet: o.Quiet = False) -> None:
     """Verify the store's checksums, and mend the search indexes from the catalog."""
     set_volume(quiet=quiet, verbose=False)
-    with o.open_index(index) as opened:
-        mended = opened.check(wait=wait)
-    if as_json:
-        say_json({"ok": True, "repaired": mended})
-    elif not quiet:
-        for name in mended:
-            say(f"The {name} index was missing, behind or damaged, and has been made from the catalog.")
-        say("The index is sound.")
+    for folder in o.folders(index):
+        with o.open_index([folder]) as opened:
+            mended = opened.check(wait=wait)
+        if as_json:
+            say_json({"ok": True, "repaired": mended})
+        elif not quiet:
+            for name in mended:
+                say(f"The {name} index was missing, behind or damaged, and has been made from the catalog.")
+            say("The index is sound.")

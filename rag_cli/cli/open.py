@@ -18,16 +18,19 @@ VIEWER_SECONDS = 1.0
 """A viewer that has not failed by then is left running."""
 
 
+@o.including(index=o.index_flags)
 def open_source(
+    index: list[Path],
     number: Annotated[int, Argument(metavar="N", min=1, help="The number that the source was shown with.")] = 1,
     printed: Annotated[bool, Option("--print", help="Print it with the passages round it, and open nothing.")] = False,
-    index: o.IndexDir = None,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
 ) -> None:
     """Open source N of the last answer or search, at its line or page."""
+    from rag_cli.locations import last_asked
+
     set_volume(quiet=quiet, verbose=verbose)
-    with o.open_index(index) as opened:
+    with o.open_index(index or last_asked()) as opened:
         show_source(opened, number, printed=printed)
 
 
@@ -35,7 +38,7 @@ def show_source(index: "Index", number: int, *, printed: bool = False) -> None:
     from rag_cli.cli.render import print_in_context, warn
     from rag_cli.locations import editor_command, recall, viewer_command
 
-    source = recall(index.path, number)
+    source = recall(index.paths, number)
     passages = index.show(path := Path(source.path))  # An index may come from elsewhere: it opens only its own files.
     warn(passages[:1], 0)
     if printed:
@@ -43,7 +46,7 @@ def show_source(index: "Index", number: int, *, printed: bool = False) -> None:
             raise RagError(f"{label(path)} no longer has that passage. Ask again.")
         at = min(same, key=lambda n: abs((passages[n].chunk.lines or (0,))[0] - (source.line or 0)))
         print_in_context(number, passages, at, (source.start, source.start + source.length))
-    elif not (file := _on_disk(passages[0].path, index.path)):
+    elif not (file := _on_disk(passages[0].path, index.path_of(path))):
         raise RagError(f"{label(path)} is no longer there. --print shows what the index has of it.")
     elif source.line:
         _launch(editor_command(file, int(source.line)), is_editor=True)

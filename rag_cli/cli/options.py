@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 from typer import Option
+from typer.core import TyperGroup
 
+from rag_cli.cli import completion
+from rag_cli.errors import RagError
 from rag_cli.settings import AskOptions, Filters, Settings
 
 if TYPE_CHECKING:
     from rag_cli.api import Index
 
 Result = TypeVar("Result")
-IndexDir = Annotated[
-    Path | None, Option("--index", metavar="DIR", help="The index folder, in place of the nearest .rag.")
-]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Format = Annotated[
     Literal["text", "markdown"], Option("--format", help="With markdown, the sources become links, to paste or keep.")
@@ -44,6 +44,25 @@ Adapter = Annotated[Path | None, Option(metavar="DIR", help="An adapter that `ra
 GpuLayers = Annotated[
     int | None, Option(min=-1, metavar="N", help="Layers on the GPU. Default: all, where the build has one.")
 ]
+
+
+def index_flags(
+    index: Annotated[
+        list[Path] | None,
+        Option("--index", metavar="DIR", help="An index folder, in place of the nearest .rag. May be repeated."),
+    ] = None,
+    collections: Annotated[
+        list[str] | None,
+        Option(
+            "--collection", "-c", metavar="NAME", autocompletion=completion.collections,
+            help="A named collection, from any folder. May be repeated.",
+        ),
+    ] = None,
+) -> list[Path]:  # fmt: skip
+    """The folders of the indexes that the flags name."""
+    from rag_cli.store.collections import existing
+
+    return [*(index or ()), *existing(collections or ())]
 
 
 def model_flags(
@@ -80,7 +99,13 @@ def filter_flags(
         list[str] | None, Option(metavar="NAME", help="Use only this author's documents. May be repeated.")
     ] = None,
     tag: Annotated[
-        list[str] | None, Option("--tag", metavar="TAG", help="Use only documents with this tag. May be repeated.")
+        list[str] | None,
+        Option(
+            "--tag",
+            metavar="TAG",
+            autocompletion=completion.tags,
+            help="Use only documents with this tag. May be repeated.",
+        ),
     ] = None,
     types: Annotated[
         list[str] | None, Option("--type", metavar="EXT", help="Use only files of this type, as pdf. May be repeated.")
@@ -125,7 +150,8 @@ def including(**sets: Callable[..., Any]) -> Callable[[Callable[..., Result]], C
             return command(**results, **given)
 
         own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name not in sets]
-        parameters = [own[0], *(parameter for each in shared.values() for parameter in each.values()), *own[1:]]
+        common = [parameter for each in shared.values() for parameter in each.values()]
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own[:1], *common, *own[1:])]
         run.__dict__["__signature__"] = inspect.Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
@@ -133,19 +159,33 @@ def including(**sets: Callable[..., Any]) -> Callable[[Callable[..., Result]], C
     return decorate
 
 
-def group(summary: str, *, completion: bool = False) -> typer.Typer:
+def group(summary: str, *, completes: bool = False, cls: type[TyperGroup] | None = None) -> typer.Typer:
     # Plain help, since rendering it with Rich would take longer than all the rest of start-up.
     return typer.Typer(
         help=summary,
         no_args_is_help=True,
-        add_completion=completion,
+        add_completion=completes,
+        cls=cls,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
 
 
-def open_index(path: Path | None, *, create: bool = False, **flags: Any) -> "Index":
+def open_index(index: list[Path], *, create: bool = False, **flags: Any) -> "Index":
     from rag_cli.api import Index
 
-    return Index.open(path, create=create, settings=Settings.resolve(**flags))
+    return Index.open(index, create=create, settings=Settings.resolve(**flags))
+
+
+def folders(index: list[Path]) -> list[Path]:
+    """The indexes that a command will use, whether the flags name them or not."""
+    from rag_cli.store.collections import locate_all
+
+    return locate_all(index, Settings.resolve().collection)
+
+
+def only(index: list[Path]) -> Path | None:
+    if len(set(index)) > 1:
+        raise RagError("This works on one index at a time. Name just one, with -c or --index.")
+    return index[0] if index else None

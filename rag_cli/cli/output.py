@@ -41,9 +41,13 @@ def set_volume(*, quiet: bool, verbose: bool) -> None:
 
 
 def wants_markdown(form: str, *, as_json: bool) -> bool:
-    if form == "markdown" and as_json:
-        raise RagError("--format markdown and --json are two formats. Give one of them.")
+    require_one_format(form, as_json=as_json)
     return form == "markdown"
+
+
+def require_one_format(form: str, *, as_json: bool) -> None:
+    if form != "text" and as_json:
+        raise RagError(f"--format {form} and --json are two formats. Give one of them.")
 
 
 def is_interactive() -> bool:
@@ -71,7 +75,11 @@ def _here() -> Path | None:
 
 def label(path: Path) -> str:
     """A path on one line."""
-    return safe(shown(path)).replace("\n", "\\n").replace("\t", "\\t")
+    return on_one_line(shown(path))
+
+
+def on_one_line(name: str) -> str:
+    return safe(name).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def _shortened(message: str) -> str:

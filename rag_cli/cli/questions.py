@@ -55,11 +55,11 @@ def handle(
             say(f"> {text}")
         return handler(text, places or usual)[0]
 
-    run_batch(one, as_json=as_json)
+    run_batch(one, as_json=as_json, spaced=echo)
 
 
 def run_batch(
-    one: Callable[[dict[str, Any]], dict[str, Any]], *, as_json: bool, plain_key: str = "question"
+    one: Callable[[dict[str, Any]], dict[str, Any]], *, as_json: bool, plain_key: str = "question", spaced: bool = True
 ) -> NoReturn:
     """Give each line of stdin to `one` as an object. A line that fails, in whatever way, costs only itself."""
     failed = False
@@ -78,7 +78,7 @@ def run_batch(
             fail(f"line {number}: {message}")
         if as_json:
             say_json(echo | result)
-        else:
+        elif spaced:
             say()
     raise typer.Exit(2 if failed else 0)
 

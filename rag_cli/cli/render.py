@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from rag_cli.cli.output import console, count, label, log, safe, say, shown
+from rag_cli.cli.output import console, count, label, log, on_one_line, safe, say, shown
 from rag_cli.records import Answer, Citation, Claim, Passage
 
 Namer = Callable[[Path], str]
@@ -20,8 +20,21 @@ PLACE, MARK, QUOTE, WARNING = "bold cyan", "cyan", "bold", "bold red"
 
 
 def place(passage: Passage, lines: tuple[int, int] | None = None, name: Namer = shown) -> str:
-    """`notes.md:12-14`, `report.pdf, page 3` or `budget.xlsx, rows 2-9`."""
+    """`notes.md:12-14`, `report.pdf, page 3` or `budget.xlsx, rows 2-9`, and then its collection in brackets."""
+    return _in_file(passage, lines, name) + (f" ({passage.collection})" if passage.collection else "")
 
+
+def vimgrep(hit: Passage, query: str, name: Namer) -> str:
+    """Columns count bytes, as in Vim. A file without lines gets the first, and its page or rows before the text."""
+    from rag_cli.locations import best_line
+
+    line, column, text = best_line(hit, query)
+    if line is None and (where := _in_file(hit, None, lambda _: "").removeprefix(", ")):
+        text = f"({where}) {text}"
+    return f"{on_one_line(name(hit.path))}:{line or 1}:{column if line else 1}:{text}"
+
+
+def _in_file(passage: Passage, lines: tuple[int, int] | None, name: Namer) -> str:
     def span(first: int, last: int) -> str:
         return str(first) if first == last else f"{first}-{last}"
 

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from rag_cli.models.loader import Models
 
 
-@o.including(models=o.model_flags)
+@o.including(models=o.model_flags, index=o.index_flags)
 def serve(
     context: typer.Context,
+    index: list[Path],
     models: dict[str, Any],
     idle: Annotated[
         float | None, typer.Option(metavar="MINUTES", help="Stop after this long without a command.")
     ] = None,
-    index: o.IndexDir = None,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
 ) -> None:
@@ -47,7 +47,7 @@ def serve(
         log.info("Stopped. %s", resident.serve(idle and idle * 60, partial(_load, index)))
 
 
-def _load(index: Path | None, models: "Models") -> None:
+def _load(index: list[Path], models: "Models") -> None:
     """The embedder is an index's own. That of any other index is loaded when a command first needs it."""
     from rag_cli.api import Index, NoIndexError
 
@@ -56,8 +56,8 @@ def _load(index: Path | None, models: "Models") -> None:
     models.warm_checker()
     models.reranker()
     with suppress(NoIndexError), Index.open(index, settings=models.settings) as opened, opened.stages() as (view, _):
-        if view.has_vectors:
-            models.index_embedder(*view.catalog.embedder)
+        for embedder in view.spaces:
+            models.index_embedder(*embedder)
     models.reader()
     models.checker()
     models.generator()
@@ -76,8 +76,8 @@ def _settings_given(root: Any, arguments: list[str]) -> dict[str, Any] | None:
     return given and {field.name: given.get(field.name) for field in fields(Settings)}
 
 
-@o.including(models=o.model_flags)
-def mcp(models: dict[str, Any], index: o.IndexDir = None, verbose: o.Verbose = False) -> None:
+@o.including(models=o.model_flags, index=o.index_flags)
+def mcp(index: list[Path], models: dict[str, Any], verbose: o.Verbose = False) -> None:
     """Serve search, ask, verify and read to an MCP client over stdio."""
     from rag_cli.serve.mcp import server_for
 

@@ -8,14 +8,15 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from rag_cli.cli import options as o
-from rag_cli.cli.ask import namer, open_sources, remember_sources
 from rag_cli.cli.output import say, say_json, set_volume, wants_markdown
+from rag_cli.cli.sources import namer, open_sources, remember_sources
 from rag_cli.errors import RagError
 from rag_cli.serve.outlets import is_read
 
 
-@o.including(filters=o.filter_flags, models=o.model_flags)
+@o.including(filters=o.filter_flags, models=o.model_flags, index=o.index_flags)
 def summarize(
+    index: list[Path],
     filters: dict[str, Any],
     models: dict[str, Any],
     paths: Annotated[
@@ -25,7 +26,6 @@ def summarize(
     about: Annotated[str | None, Option(metavar="TOPIC", help="Only what a document says on this topic.")] = None,
     within: o.Within = None,
     no_sources: o.NoSources = False,
-    index: o.IndexDir = None,
     form: o.Format = "text",
     as_json: o.Json = False,
     quiet: o.Quiet = False,
@@ -54,7 +54,7 @@ def summarize(
             printer = AnswerPrinter(name, sources=not no_sources, silent=as_json, brief=True, markdown=markdown)
             [summary] = opened.summarize(path, words=words, about=about, on_claim=printer.claim)
             remember_sources(summary, opened, index)
-            printer.finish(summary, pending=bool(about) and not loose, heading=name(path) if chosen[1:] else None)
+            printer.finish(summary, pending=bool(about) and not loose, heading=name(path))
             if as_json:
                 say_json(answer_json(summary, None if loose else opened.path, name))
             has_summary |= not summary.declined
@@ -63,7 +63,7 @@ def summarize(
     raise Exit(0 if has_summary else 1)
 
 
-def _not_indexed(paths: list[str], index: Path | None) -> list[Path] | None:
+def _not_indexed(paths: list[str], index: list[Path]) -> list[Path] | None:
     """The paths, where they are on disk and one is not in the index. They are then read on the spot."""
     if "-" not in paths:
         if not (paths and all(map(os.path.exists, paths))):

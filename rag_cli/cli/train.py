@@ -9,7 +9,9 @@ from rag_cli.cli import options as o
 from rag_cli.cli.output import count, label, log, progress_bar, say, say_json, set_volume, shown
 
 
+@o.including(index=o.index_flags)
 def train(
+    index: list[Path],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the adapter.")],
     source: Annotated[
         Path | None, Argument(metavar="SET", help="As for `rag eval`. Without it, the model writes its own questions.")
@@ -23,7 +25,6 @@ def train(
     model: o.Model = None,
     embedder: o.Embedder = None,
     threads: o.Threads = None,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
@@ -36,9 +37,10 @@ def train(
     set_volume(quiet=quiet, verbose=verbose)
     settings = Settings.resolve(model=model, embedder=embedder, threads=threads)
     options = TrainOptions(only=only, loss=loss, steps=steps, k=k, seed=seed, questions=questions)
+    folder = None if source and source.is_dir() else o.only(o.folders(index))
     try:
         with progress_bar() as progress:
-            manifest = run(source, index, out, settings, options, progress)
+            manifest = run(source, folder, out, settings, options, progress)
     except KeyboardInterrupt:
         log.info("Stopped. The same command resumes.")
         raise

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from rag_cli.cli import options as o
-from rag_cli.cli.ask import namer, open_sources
 from rag_cli.cli.output import console, count, progress_bar, safe, say, say_json, set_volume
 from rag_cli.cli.questions import places_of, run_batch
+from rag_cli.cli.sources import loose_sources, namer, open_sources
 from rag_cli.errors import RagError, UnreadableError
 
 if TYPE_CHECKING:
@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 STYLES = {"supported": "green", "contradicted": "bold red", "not_found": "yellow"}
 
 
-@o.including(filters=o.filter_flags)
+@o.including(filters=o.filter_flags, index=o.index_flags)
 def verify(
+    index: list[Path],
     filters: dict[str, Any],
     file: Annotated[
         Path | None, Argument(metavar="FILE", readable=False, help="The text to check; - for stdin.")
@@ -42,7 +43,6 @@ def verify(
     checker: o.Checker = None,
     threads: o.Threads = None,
     update: o.Update = None,
-    index: o.IndexDir = None,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
@@ -59,10 +59,11 @@ def verify(
         raise RagError("--batch reads its texts from stdin. Leave out the argument.")
     if uses_stdin and Path("-") in (sources or ()):
         raise RagError("--from - takes stdin for the source, so give the text as a file.")
+    loose = loose_sources(index, sources, is_stdin_taken=uses_stdin)
     flags = {"reader": reader, "checker": checker, "threads": threads, "update": update}
     with ExitStack() as stack:
         # A batch whose lines bring their own source needs no index.
-        opened: Callable[[], Index] = cache(lambda: stack.enter_context(open_sources(index, sources, flags)))
+        opened: Callable[[], Index] = cache(lambda: stack.enter_context(open_sources(index, loose, flags)))
         models = stack.enter_context(closing(Models(Settings.resolve(**flags))))
 
         def one(request: dict[str, Any]) -> dict[str, Any]:
@@ -80,7 +81,7 @@ def verify(
                     )
                 else:
                     checked = texts.verify(text, texts.in_text(source), models, progress)
-            name = namer(opened(), sources) if source is None else str
+            name = namer(opened(), loose) if source is None else str
             if not as_json:
                 _print(checked, name)
             return verification_json(checked, name)

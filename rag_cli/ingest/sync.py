@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -29,6 +29,8 @@ MAX_WORKERS = 8
 class Skipped:
     path: Path
     reason: str
+    is_new: bool = field(default=True, compare=False)
+    """False for a file that an earlier run skipped for the same reason. A folder out of reach is always news."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def sync(
 ) -> Report:
     """Needs the writer's lock. It may be stopped anywhere, and stops by itself at `until`; the next run carries on."""
     catalog = store.catalog
+    known = {(skip.path, skip.reason) for skip in catalog.skips() if skip.signature}
     shutil.rmtree(store.folder / OPENED, ignore_errors=True)
     if plan.gone or plan.forgotten_skips:  # Unfinished OCR may be of such a file.
         shutil.rmtree(store.folder / "scratch", ignore_errors=True)
@@ -80,7 +83,7 @@ def sync(
     skips = catalog.skips()
     if not (is_cut_short or any(skip.passing and skip.signature for skip in skips)):
         shutil.rmtree(store.folder / "scratch", ignore_errors=True)
-    skipped = tuple(Skipped(skip.path, skip.reason) for skip in skips if skip.path in surveyed)
+    skipped = tuple(Skipped(s.path, s.reason, (s.path, s.reason) not in known) for s in skips if s.path in surveyed)
     chunks, pending = catalog.count_chunks(), catalog.count_pending()
     return Report(**counts, chunks=chunks, pending=pending, skipped=skipped, outdated=plan.outdated)
 

@@ -21,6 +21,7 @@ from rag_cli.settings import Filters
 from rag_cli.store.archives import exists
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Skip
+from rag_cli.store.union import home_of
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.verify.cite import quote_of
 
@@ -52,7 +53,10 @@ class Current:
     def __init__(self, catalog: Catalog, models: Models, backlog: Backlog, results: Iterable[Result]) -> None:
         self._catalog, self._backlog = catalog, backlog
         self._changed = changed_files(catalog, backlog, results)
-        self._now = chunks_now(catalog, models, self._changed) if self._changed else {}
+        self._now: dict[Path, list[Chunk]] = {}
+        homes = {own.path: home_of(catalog, own.id)[0] for own in filter(None, map(catalog.document, self._changed))}
+        for home in set(homes.values()):  # Each index reads a file in its own way.
+            self._now |= chunks_now(home, models, [path for path in homes if homes[path] is home])
 
     def answer(self, answer: Answer, filters: Filters) -> Answer:
         answer = replace(answer, nearest=tuple(filter(self._is_unchanged, answer.nearest)))
@@ -113,7 +117,7 @@ class Current:
         said = _said(_units_quoted(old, citation.quote))
         for chunk in self._now.get(old.path, ()):
             if said and chunk.section == old.chunk.section and citation.quote in chunk.body:
-                units = _units_quoted(Passage(old.path, chunk, old.score), citation.quote)
+                units = _units_quoted(Passage(old.path, chunk, old.score, collection=old.collection), citation.quote)
                 if _said(units) == said:
                     return replace(quote_of(units), n=citation.n)
         return None
@@ -126,7 +130,8 @@ class Current:
             return len(old.intersection(terms(text.text)))
 
         chunk = max(self._now.get(path, ()), key=shared, default=None)
-        unit = max(units_of(Passage(path, chunk), "", set()) if chunk else (), key=shared, default=None)
+        units = units_of(Passage(path, chunk, collection=citation.passage.collection), "", set()) if chunk else []
+        unit = max(units, key=shared, default=None)
         return quote_of([unit]) if unit and shared(unit) else None
 
     def _why(self, path: Path) -> str:

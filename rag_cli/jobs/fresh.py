@@ -5,15 +5,18 @@ Where some indexed text may be old, nothing is shown as it is written, since it 
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from rag_cli.ingest.backlog import Backlog
 from rag_cli.ingest.catch_up import catch_up
 from rag_cli.ingest.writer import Writer
+from rag_cli.jobs.origins import with_collections
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, OnClaim, Results, Row, Verification
 from rag_cli.settings import Filters
+from rag_cli.store import union
 from rag_cli.store.store import Store, View
 
 if TYPE_CHECKING:
@@ -27,15 +30,16 @@ def ignore(_: object) -> None:
 
 
 class Fresh:
-    def __init__(self, store: Store, writer: Writer, models: Models) -> None:
-        self._store, self._writer, self._models = store, writer, models
+    def __init__(self, stores: Sequence[Store], writers: Sequence[Writer], models: Models) -> None:
+        self._stores, self._writers, self._models = stores, writers, models
 
     def catch_up(self, only: Collection[Path] | None = None) -> Backlog:
-        return catch_up(self._store, self._writer, may_write=self._models.settings.update, only=only)
+        update = partial(catch_up, may_write=self._models.settings.update, only=only)
+        return _joined(list(map(update, self._stores, self._writers)))
 
     @contextmanager
     def view(self) -> Iterator[View]:
-        with self._store.reading(mend=self._models.settings.update) as view:
+        with union.reading(self._stores, mend=self._models.settings.update) as view:
             yield view
 
     def results(self, search: Callable[[View], Results]) -> Results:
@@ -64,7 +68,11 @@ class Fresh:
                 on_row(row)
                 yield row
 
-        rows, backlog = self._run(lambda view, is_final: list(told(extract(view)) if is_final else extract(view)))
+        def work(view: View, is_final: bool) -> list[Row]:
+            rows = (with_collections(row, view.catalog) for row in extract(view))
+            return list(told(rows) if is_final else rows)
+
+        rows, backlog = self._run(work)
         if not backlog.may_be_old:
             return rows
         with self._current(backlog, rows) as current:
@@ -74,7 +82,7 @@ class Fresh:
         """`work` is told whether its results are final. Where the folders were not checked, their files are."""
         backlog = self.catch_up()
         with self.view() as view:
-            results = work(view, not backlog.may_be_old)
+            results = with_collections(work(view, not backlog.may_be_old), view.catalog)
             if not backlog.unchecked:
                 return results, backlog
             from rag_cli.jobs.current import changed_files
@@ -84,11 +92,23 @@ class Fresh:
             return results, backlog
         backlog = self.catch_up(changed)
         with self.view() as view:
-            return results if view.catalog.document_mark() == before else work(view, False), backlog
+            is_same = view.catalog.document_mark() == before
+            return results if is_same else with_collections(work(view, False), view.catalog), backlog
 
     @contextmanager
     def _current(self, backlog: Backlog, results: Sequence[Result]) -> Iterator["Current"]:
         from rag_cli.jobs.current import Current
 
-        with self._store.snapshot() as catalog:
+        with union.snapshot(self._stores) as catalog:
             yield Current(catalog, self._models, backlog, results)
+
+
+def _joined(backlogs: Sequence[Backlog]) -> Backlog:
+    return Backlog(
+        unread=tuple(dict.fromkeys(path for own in backlogs for path in own.unread)),
+        cause=" and ".join(dict.fromkeys(own.cause for own in backlogs if own.unread)),
+        skipped=tuple(skip for own in backlogs for skip in own.skipped),
+        away=frozenset(path for own in backlogs for path in own.away),
+        may_be_old=any(own.may_be_old for own in backlogs),
+        unchecked=" ".join(dict.fromkeys(own.unchecked for own in backlogs if own.unchecked)),
+    )

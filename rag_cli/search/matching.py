@@ -1,18 +1,24 @@
 """One pass of retrieval: keyword and vector scores, each scaled to 0..1 and averaged."""
 
-import math
 import statistics
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from rag_cli.models.interfaces import Embedder
 from rag_cli.models.loader import Models
 from rag_cli.settings import Mode
 from rag_cli.store.keyword_files import name_of
+from rag_cli.store.keywords import best
 from rag_cli.store.rows import StoredChunk
-from rag_cli.store.store import View
+from rag_cli.store.store import Space, View
+from rag_cli.store.union import home_of
 from rag_cli.text.sentences import sentences
 from rag_cli.text.terms import content_terms, is_function_word, terms, words
+
+if TYPE_CHECKING:
+    from rag_cli.models.interfaces import Floats
+    from rag_cli.store.vectors import Vectors
 
 DENSE_WEIGHT = 0.5
 FOREIGN_DENSE_WEIGHT = 0.15
@@ -38,9 +44,9 @@ class Matcher:
         self.chunks: dict[int, StoredChunk] = {}
 
     @cached_property
-    def _embedder(self) -> Embedder:
-        own = self._models.index_embedder(*self.view.catalog.embedder)
-        return self._models.trained_query_encoder(self.view.catalog.get("embedder")) or own
+    def _embedders(self) -> dict[Space, Embedder]:
+        own = {space: self._models.index_embedder(*space) for space in self.view.spaces}
+        return {space: self._models.trained_query_encoder(space[0]) or own[space] for space in own}
 
     def match(self, query: str, documents: Collection[int] | None, synonyms: Collection[str] = ()) -> dict[int, float]:
         asked = " ".join(sentence for sentence in sentences(query) if sentence.endswith(("?", "？")))
@@ -53,14 +59,20 @@ class Matcher:
         dense = _scaled(self._by_vector(query, documents), self._depth)
         if self._mode == "dense":
             return dense
-        best = self.chunks[max(keyword, key=lambda id_: keyword[id_])] if keyword else None
-        knows = best is None or best.document.language == "english" or self._embedder.multilingual
+        knows = not keyword or self._is_understood(self.chunks[max(keyword, key=lambda id_: keyword[id_])])
         fused = {}
         for id_ in keyword | dense:
             # A chunk that still awaits its vector is not held back for it.
             weight = 0.0 if self.chunks[id_].vector is None else DENSE_WEIGHT if knows else FOREIGN_DENSE_WEIGHT
             fused[id_] = weight * dense.get(id_, 0.0) + (1 - weight) * keyword.get(id_, 0.0)
         return fused
+
+    def _is_understood(self, chunk: StoredChunk) -> bool:
+        """Whether the embedder of the chunk's index knows its language."""
+        if chunk.document.language == "english":
+            return True
+        embedder = self._embedders.get(home_of(self.view.catalog, chunk.id)[0].embedder)
+        return bool(embedder and embedder.multilingual)
 
     def related(self, query: str, chunks: Collection[StoredChunk]) -> set[int]:
         """Those that match the query or are near it in meaning. The nearest of all may be neither."""
@@ -82,10 +94,12 @@ class Matcher:
         """For those with a vector: 0 is an unrelated text's cosine and 1 the query's own, whatever the embedder."""
         if self._mode == "keyword" or not self.view.has_vectors:
             return {}
-        vector = self._embedder.embed([query], query=True)[0]
-        unrelated = statistics.median((self._embedder.embed(UNRELATED) @ vector).tolist())
-        cosines = self.view.vectors.similarities(vector, {chunk.vector for chunk in chunks if chunk.vector})
-        return {c.id: (cosines[c.vector] - unrelated) / (1 - unrelated) for c in chunks if c.vector in cosines}
+        scores: dict[int, float] = {}
+        for space, embedder in self._embedders.items():
+            vector = embedder.embed([query], query=True)[0]
+            cosines = self.view.spaces[space].similarities(vector, {chunk.vector for chunk in chunks if chunk.vector})
+            scores |= _calibrated(cosines, embedder, vector)
+        return {chunk.id: scores[chunk.vector] for chunk in chunks if chunk.vector in scores}
 
     def terms(self, text: str) -> list[str]:
         """The text's telling terms, stemmed for each of the index's main languages."""
@@ -103,19 +117,24 @@ class Matcher:
             limit *= 4
 
     def _by_vector(self, query: str, documents: Collection[int] | None) -> dict[int, float]:
-        vector, limit = self._embedder.embed([query], query=True)[0], self._depth
+        """Two embedders' cosines are on different scales, so they are calibrated before they are merged."""
+        scores, is_mixed = dict[int, float](), len(self._embedders) > 1
+        for space, embedder in self._embedders.items():
+            vector = embedder.embed([query], query=True)[0]
+            cosines = self._nearest(self.view.spaces[space], vector, documents)
+            scores |= _calibrated(cosines, embedder, vector) if is_mixed else cosines
+        return self._hold(best(scores, self._depth) if is_mixed else scores)
+
+    def _nearest(self, vectors: "Vectors", vector: "Floats", documents: Collection[int] | None) -> dict[int, float]:
+        limit = self._depth
         while True:
-            found = self.view.vectors.search(vector, limit, documents)
+            found = vectors.search(vector, limit, documents)
             users = self.view.catalog.chunks_with_vectors(found)
             users = users if self._only is None else [user for user in users if user[0] in self._only]
-            if len({used for _, _, used in users}) >= self._depth // 2 or self._is_all(found, limit):
-                return self._hold(
-                    {id_: found[used] for id_, doc, used in users if documents is None or doc in documents}
-                )
+            is_all = limit >= vectors.size or (self._only is not None and len(found) < limit)
+            if len({used for _, _, used in users}) >= self._depth // 2 or is_all:
+                return {id_: found[used] for id_, doc, used in users if documents is None or doc in documents}
             limit *= 4
-
-    def _is_all(self, found: Collection[int], limit: int) -> bool:
-        return limit >= self.view.vectors.size or (self._only is not None and len(found) < limit)
 
     def _hold(self, scores: dict[int, float]) -> dict[int, float]:
         """A hit counts only if the catalog holds its chunk."""
@@ -126,9 +145,12 @@ class Matcher:
 
 
 def rarity(view: View, term: str) -> float:
-    """BM25's inverse document frequency."""
-    frequency = view.keywords.frequency(term)
-    return math.log(1 + (max(0, view.keywords.size - frequency) + 0.5) / (frequency + 0.5))
+    return view.keywords.rarity(term)
+
+
+def _calibrated(cosines: dict[int, float], embedder: Embedder, query: "Floats") -> dict[int, float]:
+    unrelated = statistics.median((embedder.embed(UNRELATED) @ query).tolist())
+    return {id_: (cosine - unrelated) / (1 - unrelated) for id_, cosine in cosines.items()}
 
 
 def _scaled(scores: dict[int, float], depth: int) -> dict[int, float]:

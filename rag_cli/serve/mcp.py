@@ -63,7 +63,7 @@ def server_for(index: Index) -> MCPServer:
 
     def located(path: str) -> Path | str:
         """A client's working folder is arbitrary, so a relative path starts beside the index."""
-        return beside if exists(beside := index.path.parent / path) else path
+        return next(filter(exists, (folder.parent / path for folder in index.paths)), path)
 
     @tool
     def search(

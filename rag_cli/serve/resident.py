@@ -34,7 +34,7 @@ PATIENCE = 20.0
 """Seconds that a command waits for its turn, before it is told to work alone."""
 TICK = 0.5
 MODELS = ("model", "embedder", "reranker", "reader", "checker")
-PER_COMMAND = ("profile", "cutoff", "timeout", "update")
+PER_COMMAND = ("profile", "cutoff", "timeout", "update", "collection")
 """Settings that no loaded model depends on."""
 HEAVY = ("rag_cli.answer.pipeline", "rag_cli.store.vectors", "faiss", "rich.console", "pint")
 

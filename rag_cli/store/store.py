@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rag_cli.errors import IndexBusyError, NoIndexError, RagError
-from rag_cli.settings import as_path
 from rag_cli.store import keyword_files
 from rag_cli.store.catalog import FILE, Catalog
-from rag_cli.store.keywords import Keywords
+from rag_cli.store.collections import DEFAULT_NAME
+from rag_cli.store.keywords import Keywords, shards_of
 from rag_cli.store.vector_files import FaissStore
 from rag_cli.store.vector_store import VectorStore
 
@@ -23,20 +23,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-DEFAULT_NAME = ".rag"
+Space = tuple[str, bytes | None]
+"""An embedder, as `Catalog.embedder` gives it. Only vectors of one space can be compared."""
 BRIEF_SECONDS = 15.0
 """A question's turn as the writer is over by then."""
 _QUESTION = "a question"
-
-
-def locate(named: str | os.PathLike[str] | None) -> Path:
-    """The named folder or RAG_INDEX; else the nearest .rag from here upwards; else a new one here."""
-    if named := named or os.environ.get("RAG_INDEX"):
-        folder = as_path(named).resolve()
-        return folder / DEFAULT_NAME if (folder / DEFAULT_NAME / FILE).exists() else folder
-    here = Path.cwd().resolve()
-    nearest = (above / DEFAULT_NAME for above in (here, *here.parents))
-    return next((folder for folder in nearest if os.path.exists(folder / FILE)), here / DEFAULT_NAME)  # noqa: PTH110
 
 
 def _inode_of(file: Path) -> tuple[int, int] | None:
@@ -63,13 +54,18 @@ class View:
 
     @cached_property
     def keywords(self) -> Keywords:
-        return Keywords(self._keywords, self.catalog)
+        return Keywords(list(shards_of(self._keywords, self.catalog)))
 
     @cached_property
     def vectors(self) -> "Vectors":
         from rag_cli.store.vectors import Vectors
 
         return Vectors(self._vectors, self.catalog)
+
+    @cached_property
+    def spaces(self) -> dict[Space, "Vectors"]:
+        """The vectors, by their embedders. Several indexes that are read as one may have several."""
+        return {self.catalog.embedder: self.vectors} if self.has_vectors else {}
 
     @cached_property
     def languages(self) -> dict[str, int]:
@@ -95,7 +91,7 @@ class Store:
     def _open(self, *, create: bool) -> None:
         folder = self.folder
         self._inode: tuple[int, int] | None = None
-        with self._disk_errors():
+        with self.disk_errors():
             if not (folder / FILE).exists():
                 if not create:
                     raise NoIndexError(f"There is no index in {folder}. Run `rag index PATH` to make one.")
@@ -151,11 +147,11 @@ class Store:
             raise RagError(f"The index in {self.folder} has been closed. Open it again with `Index.open`.")
         if self._is_replaced:
             raise RagError(f"The index in {self.folder} has been deleted or replaced. Run the command again.")
-        with self._disk_errors():
+        with self.disk_errors():
             yield
 
     @contextmanager
-    def _disk_errors(self) -> Iterator[None]:
+    def disk_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.OperationalError as error:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from rag_cli.store.ann import candidates
 from rag_cli.store.catalog import Catalog
+from rag_cli.store.keywords import best
 from rag_cli.store.vector_files import as_arrays, flat_index
 from rag_cli.store.vector_store import Reach, VectorIndex
 
@@ -32,8 +33,7 @@ class Vectors:
         allowed = None if documents is None else self._catalog.vector_ids(documents)
         if allowed is None or len(allowed) > NARROW:
             allowed = self._candidates(query, limit, allowed)
-        scores = self.similarities(query, allowed)
-        return dict(sorted(scores.items(), key=lambda item: -item[1])[:limit])
+        return best(self.similarities(query, allowed), limit)
 
     def _candidates(self, query: NDArray[np.float32], count: int, allowed: Collection[int] | None) -> list[int]:
         if (ids := self._stored.candidates(query, count, allowed) if self._stored else []) is None:

@@ -2,7 +2,7 @@
 
 A file there is derived from the catalog, written whole and then renamed. Its name holds the ids of its documents'
 versions, and an id is never reused, so a file is either right or unused. Where it cannot be written, its content is
-made in memory.
+made in memory. So is a table that joins the files of several indexes, as none of them may keep another's text.
 """
 
 import hashlib
@@ -16,8 +16,9 @@ from pathlib import Path
 from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.models.files import write_whole
 from rag_cli.store.catalog import Catalog
+from rag_cli.store.union import home_of
 from rag_cli.tables.families import Member, families_of
-from rag_cli.tables.grids import Grid, grids_of
+from rag_cli.tables.grids import Grid, Row, grids_of
 from rag_cli.tables.table import Table, build
 
 VERSION = 6
@@ -43,7 +44,22 @@ def grids_in(catalog: Catalog, members: Sequence[Member]) -> list[Grid]:
     return grids or [Grid(members[0].header, documents[0].path)]
 
 
+class _Shifted(Table):
+    """A table that one of several indexes keeps, with its rows' places under the ids of them all."""
+
+    offset = 0
+
+    def row(self, rowid: int) -> Row:
+        row = super().row(rowid)
+        return row._replace(chunk=row.chunk + self.offset)
+
+
 def large_table(catalog: Catalog, members: Sequence[Member]) -> Table:
+    (own, offset), *others = {home_of(catalog, member.document) for member in members}
+    if own is not catalog and not others:
+        table = _Shifted(**vars(large_table(own, [Member(id_ - offset, header) for id_, header in members])))
+        table.offset = offset
+        return table
     file = _file(catalog, members, ".sqlite")
     with suppress(sqlite3.Error, ValueError):
         return _open(file)
