@@ -49,13 +49,13 @@ GpuLayers = Annotated[
 def index_flags(
     index: Annotated[
         list[Path] | None,
-        Option("--index", metavar="DIR", help="An index folder, in place of the nearest .rag. May be repeated."),
+        Option("--index", metavar="DIR", help="An index folder, in place of the nearest .rag."),
     ] = None,
     collections: Annotated[
         list[str] | None,
         Option(
             "--collection", "-c", metavar="NAME", autocompletion=completion.collections,
-            help="A named collection, from any folder. May be repeated.",
+            help="A named collection. Repeat it, or --index, to ask several as one.",
         ),
     ] = None,
 ) -> list[Path]:  # fmt: skip
