@@ -51,11 +51,12 @@ def shown_by(answer: Answer) -> Sequence[Citation | Passage]:
 
 def remember(indexes: Sequence[Path], shown: Sequence[Citation | Passage], query: str) -> None:
     """An index that cannot be written to still answers."""
-    file = _file_for(indexes)
+    with suppress(OSError):
+        _users_file().unlink()
+    if (file := _file_for(indexes)) != _users_file() and not os.access(file.parent, os.W_OK):
+        return
     sources = [asdict(_location(each, query if n < PINPOINTED else "")) for n, each in enumerate(shown)]
     record = {"indexes": list(map(str, indexes)), "sources": sources}
-    with suppress(OSError):
-        _users_file().unlink(missing_ok=True)
     draft = file.with_name(f"{FILE}.{os.getpid()}")
     with suppress(OSError):
         try:
