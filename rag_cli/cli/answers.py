@@ -62,17 +62,23 @@ class AnswerPrinter:
         self._clear()
 
     def source(self, found: Citation) -> None:
-        """On a terminal, shows the passage that is being read, until the answer takes its place."""
-        if self._silent or not (sys.stdout.isatty() and sys.stderr.isatty() and log.isEnabledFor(logging.INFO)):
+        quote = " ".join(found.quote.split())
+        quote = quote[:PREVIEW] + ("…" if len(quote) > PREVIEW else "")
+        self._show(f"Reading {place(found.passage, found.lines, self._name)}\n{quote}")
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        self._show(f"{stage.capitalize()} {done + 1} of {total}…")
+
+    def _show(self, text: str) -> None:
+        """On a terminal, shows what is being read, until the answer takes its place."""
+        is_watched = sys.stdout.isatty() and sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+        if self._silent or self._started or not is_watched:
             return
         from rich.live import Live
         from rich.text import Text
 
-        quote = safe(" ".join(found.quote.split()))
-        quote = quote[:PREVIEW] + ("…" if len(quote) > PREVIEW else "")
-        text = Text(f"Reading {place(found.passage, found.lines, self._name)}\n{quote}", "dim")
         self._clear()
-        self._preview = Live(text, console=console(sys.stderr), auto_refresh=False, transient=True)
+        self._preview = Live(Text(safe(text), "dim"), console=console(sys.stderr), auto_refresh=False, transient=True)
         self._preview.start(refresh=True)
 
     def _clear(self) -> None:

@@ -39,7 +39,12 @@ def ask(
         def one(text: str, places: tuple[str, ...]) -> tuple[dict[str, Any], bool]:
             with AnswerPrinter(name, sources=how.sources, silent=as_json, short=short, markdown=markdown) as printer:
                 answer = opened.ask(
-                    text, within=places, on_claim=printer.claim, on_source=printer.source, **how.options
+                    text,
+                    within=places,
+                    on_claim=printer.claim,
+                    on_source=printer.source,
+                    progress=printer.progress,
+                    **how.options,
                 )
                 remember_sources(answer, opened, index)
                 printer.finish(answer, pending=not (batch or loose))

@@ -117,7 +117,7 @@ class _Chat:
         ) as printer:  # fmt: skip
             answer = self.index.ask(
                 question, history=self.answers[self.forgotten : -1 if chosen else None], within=how.within,
-                on_claim=printer.claim, on_source=printer.source, **how.options | chosen,
+                on_claim=printer.claim, on_source=printer.source, progress=printer.progress, **how.options | chosen,
             )  # fmt: skip
             self.answers[len(self.answers) - bool(chosen) :] = [answer]
             remember_sources(answer, self.index, self.named_index)
