@@ -13,6 +13,7 @@ from PIL import Image
 from rag_cli.blocks import Block
 from rag_cli.errors import UnreadableError
 from rag_cli.formats import ocr
+from rag_cli.formats.papers import first_page
 from rag_cli.formats.pdf import text as pdf_text
 from rag_cli.formats.pdf.annotations import annotations_of, note_blocks
 from rag_cli.formats.pdf.figures import figures_of, rendered
@@ -60,7 +61,7 @@ def read(source: Source) -> Reading:
                     reader.add(number, page, has_form=has_form)
             except pdfium.PdfiumError:
                 reader.salvage(number)
-        return _described(reader.reading(), document)
+        return first_page.described(_described(reader.reading(), document), *reader.first_page)
 
 
 def _described(reading: Reading, document: pdfium.PdfDocument) -> Reading:
@@ -79,6 +80,8 @@ def _described(reading: Reading, document: pdfium.PdfDocument) -> Reading:
 class _Reader:
     def __init__(self, source: Source) -> None:
         self.second = SecondReader(source.data)
+        self.first_page: tuple[list[Phrase], str] = [], ""
+        """Its phrases, and the text that runs along its edge."""
         self._layout = Layout()
         self._scanner = ocr.Scanner(source)
         self._pictures = Pictures(source)
@@ -103,6 +106,9 @@ class _Reader:
             by_turn = {}
         turns = next(iter(by_turn), 0)
         phrases = by_turn.pop(turns, [])
+        if number == 1 and phrases:
+            edge = " ".join(phrase.text for aside in by_turn.values() for phrase in aside)
+            self.first_page = [phrase.part(list(phrase.words)) for phrase in phrases], edge
         add_addresses(page, phrases, turns)
         if has_form:
             fields = self.second.fields(number)
@@ -148,6 +154,8 @@ class _Reader:
             return False
         if sum(len(phrase.text) for phrase in phrases) <= 1.2 * typed:
             return False
+        if number == 1:
+            self.first_page = [phrase.part(list(phrase.words)) for phrase in phrases], ""
         self._layout.add_page(number, phrases)
         return True
 

@@ -1,0 +1,1 @@
+"""Papers: what a first page says, lists of references, and BibTeX files."""
