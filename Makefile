@@ -32,6 +32,7 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python tools/postgres.py install || echo "The tests of pgvector will be skipped."
+	$(BIN)/python tools/programs.py pandoc || echo "The tests with pandoc will be skipped."
 	$(BIN)/pytest
 
 # Installs PostgreSQL and pgvector with micromamba, starts a server and prints its address. The tests start their own.

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-Kind = Literal["text", "heading", "item", "code", "header", "row"]
+Kind = Literal["text", "heading", "item", "code", "header", "row", "reference"]
+"""A reference is an entry in a list of cited works. It can be searched, and is no evidence."""
 Markup = Literal["", "markdown", "json", "hidden"]
 """How a block's text is written. A hidden one is source that a reader does not see, such as a comment."""
 DateSource = Literal["", "properties", "name", "text", "file"]
@@ -26,6 +27,22 @@ class Properties:
     tags: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     doi: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A work as a BibTeX file describes it."""
+
+    key: str = ""
+    kind: str = ""
+    title: str = ""
+    authors: tuple[str, ...] = ()
+    date: str = ""
+    doi: str = ""
+    files: tuple[str, ...] = ()
+    """The paths of its attachments, with forward slashes."""
+    fields: tuple[tuple[str, str], ...] = ()
+    """The names and values that a citation is made from, in LaTeX."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +83,7 @@ class Block:
     """Who said or wrote it, in a file of several voices: a transcript, a mailbox, or comments."""
     date: str = ""
     """The ISO day on which it was sent, in a file of several messages."""
+    entry: Entry | None = None
 
     @property
     def last_line(self) -> int | None:
@@ -124,4 +142,4 @@ class Chunk:
 def _gap(before: Block, block: Block) -> str:
     if before.last_line is not None and block.line is not None:
         return "\n" * (block.line - before.last_line)
-    return "\n\n" if "text" in (before.kind, block.kind) else "\n"
+    return "\n\n" if {"text", "reference"} & {before.kind, block.kind} else "\n"

@@ -10,36 +10,23 @@ import shutil
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
-import platformdirs
+if __package__:
+    from tools import programs
+else:
+    import programs
 
-IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
-HOME = Path("/var/cache/rag-postgres") if IS_ROOT else platformdirs.user_cache_path("rag-postgres", appauthor=False)
+IS_ROOT = programs.IS_ROOT
+HOME = programs.home_of("rag-postgres")
 PROGRAMS = HOME / "programs"
-PACKAGES = ("postgresql", "pgvector>=0.8")
-NO_MICROMAMBA = (
-    "PostgreSQL and pgvector are installed with micromamba, which is not on PATH. "
-    "Install it (https://mamba.readthedocs.io), then run `make postgres`."
-)
 
 
 def is_installed():
-    return (PROGRAMS / "installed").exists()
+    return programs.is_installed(PROGRAMS)
 
 
 def install():
-    if is_installed():
-        return
-    if not shutil.which("micromamba"):
-        sys.exit(NO_MICROMAMBA)
-    os.umask(0o022)
-    HOME.mkdir(parents=True, exist_ok=True)
-    shutil.rmtree(PROGRAMS, ignore_errors=True)  # What an interrupted installation left.
-    command = ["micromamba", "create", "-qy", "-p", PROGRAMS, "--override-channels", "-c", "conda-forge", *PACKAGES]
-    if subprocess.run(command, check=False).returncode:
-        sys.exit("micromamba could not install PostgreSQL and pgvector. Its own message is above.")
-    (PROGRAMS / "installed").touch()
+    programs.install(PROGRAMS, ("postgresql", "pgvector>=0.8"), "make postgres")
 
 
 class Server:

@@ -46,39 +46,35 @@ _CODE = (
 _SECRETS = "leaves out saved passwords and more private keys"
 _TEXT = f"knows more encodings, and {_SECRETS}"
 _LINKS = "keeps links' addresses"
-_STYLES = f"{_LINKS} and check boxes, and leaves out what a style sheet hides"
-_NOTES = "tells open tasks from done ones, and finds a chat's speakers"
-_FORMS = f"{_LINKS}, and reads forms and text in pictures"
-_HIDDEN = "and cites hidden slides as hidden"
+_REFERENCES = "tells a list of references from the text"
 _DOCUMENTS = (
-    _format("markdown", "md markdown mdx mdown rmd qmd", 4, f"{_LINKS}, {_NOTES}", is_text=True),
-    _format("plain", "txt text log adoc org", 4, _NOTES, is_text=True),
+    _format("markdown", "md markdown mdx mdown rmd qmd", 5, _REFERENCES, is_text=True),
+    _format("plain", "txt text log adoc org", 5, _REFERENCES, is_text=True),
     _format("code", _CODE, 3, _TEXT, is_text=True),
-    _format("rst", "rst", 4, _NOTES, is_text=True),
-    _format("latex.reader", "tex ltx", 1, "reads LaTeX as it is printed", is_text=True),
-    _format("html", "html htm xhtml", 4, _STYLES, is_text=True),
+    _format("rst", "rst", 5, _REFERENCES, is_text=True),
+    _format("latex.reader", "tex ltx", 2, _REFERENCES, is_text=True),
+    _format("papers.bibtex", "bib bibtex", 1, "matches its entries to the papers", is_text=True),
+    _format("html", "html htm xhtml", 5, _REFERENCES, is_text=True),
     _format("json", "json jsonl ndjson", 3, _TEXT, is_text=True),
-    _format("notebook", "ipynb", 4, f"{_LINKS}, and tells open tasks from done ones", is_text=True),
+    _format("notebook", "ipynb", 5, _REFERENCES, is_text=True),
     _format("subtitles", "srt vtt sbv", 4, "gives words to the right speaker, and loses no cue", is_text=True),
     _format("cards.calendar", "ics ical", 1, "reads a calendar event by event", is_text=True),
     _format("cards.contacts", "vcf vcard", 1, "reads contacts one by one", is_text=True),
     _format("tables.delimited", "csv tsv", 4, "tells ticked boxes from empty ones", is_text=True),
-    _format("pdf.reader", "pdf", 3, f"{_LINKS}, reads forms and text in pictures, and leaves out line numbers"),
-    _format(
-        "image", "png jpg jpeg tif tiff bmp webp", 3, f"no longer fails on the first picture of a run, and {_SECRETS}"
-    ),
-    _format("office.word", "docx docm dotx", 4, _FORMS),
-    _format("office.slides", "pptx pptm ppsx", 4, f"{_LINKS}, reads text in pictures, {_HIDDEN}"),
+    _format("pdf.reader", "pdf", 4, f"reads a paper's first page, and {_REFERENCES}"),
+    _format("image", "png jpg jpeg tif tiff bmp webp", 4, _REFERENCES),
+    _format("office.word", "docx docm dotx", 5, _REFERENCES),
+    _format("office.slides", "pptx pptm ppsx", 5, _REFERENCES),
     _format(
         "office.sheets",
         "xlsx xlsm xlsb xls ods",
         4,
         f"{_LINKS} and stored values, reads past a stray cell, and cites hidden sheets as hidden",
     ),
-    _format("office.opendocument", "odt odp", 4, f"{_LINKS}, reads forms and text in pictures, {_HIDDEN}"),
-    _format("office.legacy", "doc dot ppt pps", 4, _FORMS),
-    _format("epub", "epub", 4, _STYLES),
-    _format("rtf", "rtf", 4, f"{_LINKS}, and reads forms"),
+    _format("office.opendocument", "odt odp", 5, _REFERENCES),
+    _format("office.legacy", "doc dot ppt pps", 5, _REFERENCES),
+    _format("epub", "epub", 5, _REFERENCES),
+    _format("rtf", "rtf", 5, _REFERENCES),
 )
 # Any reader may get an attachment or a file of unknown format, so these versions move with each of theirs.
 _ANY = 1 + sum(one.version - 1 for one in _DOCUMENTS)

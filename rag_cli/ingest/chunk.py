@@ -148,7 +148,7 @@ def _pieces(block: Block, sizer: Sizer, room: int) -> Iterator[tuple[Block, floa
     elif (whole := sizer.share(block_text(block), room)) <= 1 or (block.cells and len(block.text) <= LONGEST_ROW):
         yield block, whole
     else:
-        block = block.as_text(block.text, block.kind if block.kind in ("code", "item") else "text")
+        block = block.as_text(block.text, block.kind if block.kind in ("code", "item", "reference") else "text")
         seams = _SEAMS[1:] if block.kind == "code" else _SEAMS
         line, seen = block.line, 0
         for (start, end), size in _merged(list(_atoms(block.text, (0, len(block.text)), seams, share))):
@@ -160,6 +160,7 @@ def _pieces(block: Block, sizer: Sizer, room: int) -> Iterator[tuple[Block, floa
                     replace(block, text=text.rstrip() if "\n" in text[len(text.rstrip()) :] else text, line=line),
                     size,
                 )
+                block = replace(block, entry=None)  # The first piece holds it.
 
 
 def _after(pattern: str) -> Callable[[str], list[Span]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rag_cli.blocks import DateSource
 from rag_cli.errors import RagError
+from rag_cli.ingest.bibliography import keys_of
 from rag_cli.ingest.drives import MISSING
 from rag_cli.ingest.roots import kept_out, resolve
 from rag_cli.ingest.survey import Held, Outdated, ToRead, survey
@@ -28,6 +29,9 @@ class DocumentInfo:
     authors: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
+    key: str | None = None
+    """What it is cited by, in BibTeX and pandoc. A BibTeX file has none."""
+    doi: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,15 +60,16 @@ class Status:
 
 
 def list_documents(catalog: Catalog, ids: set[int] | None) -> list[DocumentInfo]:
-    found = sorted(catalog.documents(ids), key=lambda document: document.path)
-    return list(map(_described, found))
+    found = sorted(catalog.documents(), key=lambda document: document.path)
+    keys = keys_of(found)
+    return [_described(document, keys.get(document.path)) for document in found if ids is None or document.id in ids]
 
 
-def _described(document: Document) -> DocumentInfo:
+def _described(document: Document, key: str | None) -> DocumentInfo:
     known = document.properties
     return DocumentInfo(
         document.path, known.title, document.language, document.chunks,
-        known.date or None, known.date_source or None, known.authors, known.tags, known.aliases,
+        known.date or None, known.date_source or None, known.authors, known.tags, known.aliases, key, known.doi or None,
     )  # fmt: skip
 
 

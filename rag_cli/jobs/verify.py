@@ -151,8 +151,8 @@ def _sentences(block: Block) -> Iterator[tuple[str, str]]:
 
 
 def _plain(block: Block) -> str:
-    """A table's header claims nothing, and a row is read with its columns' names."""
-    if block.kind in ("heading", "header"):
+    """A table's header and a reference claim nothing, and a row is read with its columns' names."""
+    if block.kind in ("heading", "header", "reference"):
         return f"# {block_text(block)}" if block.kind == "heading" else ""
     if block.kind == "code":
         return block.text.strip() if block.text.lstrip().startswith("```") else f"```\n{block.text}\n```"

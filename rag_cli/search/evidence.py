@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
 from rag_cli.blocks import Block, Table
 from rag_cli.records import Evidence, Passage
@@ -25,11 +25,22 @@ def units_of(passage: Passage, source: str, asked: Set[str], *, whole_steps: boo
     return list(_units(passage, source, asked, whole_steps))
 
 
+def references_of(passage: Passage) -> list[Evidence]:
+    """The entries that `units_of` leaves out. They may be shown, and support nothing."""
+    chunk = passage.chunk
+    ends = accumulate(len(gap) + len(block.text) for gap, block in zip(chunk.gaps, chunk.blocks, strict=True))
+    return [
+        Evidence(passage, block, (end - len(block.text), end), block_text(block))
+        for block, end in zip(chunk.blocks, ends, strict=True)
+        if block.kind == "reference"
+    ]
+
+
 def _units(passage: Passage, source: str, asked: Set[str], whole_steps: bool) -> Iterator[Evidence]:
     chunk, offset, lead_in, group = passage.chunk, 0, "", ""
     for gap, block in zip(chunk.gaps, _under_years(chunk.blocks), strict=True):
         start, offset = offset + len(gap), offset + len(gap) + len(block.text)
-        if block.kind in ("heading", "header"):
+        if block.kind in ("heading", "header", "reference"):
             lead_in = group = ""
         elif block.kind == "row" and block.table:
             if len(block.cells) > 1 and not any(block.cells[1:]):

@@ -8,22 +8,27 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rag_cli.settings import AddOptions
 from rag_cli.store import audit
 from rag_cli.store.rows import (
+    BIBTEX,
     Document,
     NewChunk,
     Root,
     Skip,
     StoredChunk,
     document_checksum,
+    load_chunk,
     signature,
     text_key,
     vector_checksum,
 )
 from rag_cli.store.schema import connect, log_of, migrate
+
+if TYPE_CHECKING:
+    from rag_cli.store.entries import Entries
 
 FILE = "catalog.sqlite"
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -33,6 +38,8 @@ class Catalog:
     def __init__(self, folder: Path) -> None:
         self.folder, self.base = folder, folder.parent
         self._root_path = lru_cache(maxsize=None)(self._path)
+        self._entries = lru_cache(maxsize=1)(self._read_entries)
+        self._has_lost_bibtex = False
         self._file = folder / FILE
         self.read_only = not (os.access(folder, os.W_OK) and os.access(self._file, os.W_OK))
         self._connect()
@@ -72,7 +79,9 @@ class Catalog:
     def transaction(self) -> Iterator[None]:
         self._db.execute("BEGIN IMMEDIATE")
         try:
+            last, self._has_lost_bibtex = self._last_id("documents"), False
             yield
+            self._match_entries(last)
             self._db.execute("UPDATE meta SET value = value + 1 WHERE key = 'revision'")
             self._db.commit()
         finally:
@@ -178,7 +187,9 @@ class Catalog:
         self._db.execute("UPDATE documents SET root = ?, signature = ? WHERE path = ?", row)
 
     def remove_document(self, path: Path) -> None:
-        if self._db.execute("DELETE FROM documents WHERE path = ?", [self._bytes(path)]).rowcount:
+        if (recipe := self._one("SELECT recipe FROM documents WHERE path = ?", self._bytes(path))) is not None:
+            self._db.execute("DELETE FROM documents WHERE path = ?", [self._bytes(path)])
+            self._has_lost_bibtex |= BIBTEX in recipe
             self._count_documents(-1)
             self.set(traces=1)
         self.clear_skip(path)
@@ -186,6 +197,25 @@ class Catalog:
     def _count_documents(self, change: int) -> None:
         """A count kept apart from the rows, by which the audit notices lost ones."""
         self._db.execute("UPDATE meta SET value = value + ? WHERE key = 'documents'", [change])
+
+    def _match_entries(self, last: int) -> None:
+        """Give the documents after `last` their BibTeX entries, and all of them if a BibTeX file has changed."""
+        if not self._has_lost_bibtex and self._last_id("documents") == last:
+            return
+        files = tuple(self._db.execute("SELECT id, digest FROM documents WHERE instr(recipe, ?)", [BIBTEX]))
+        is_afresh = self._has_lost_bibtex or any(id_ > last for id_, _ in files)
+        for document in self.documents(after=0 if is_afresh else last) if files or is_afresh else ():
+            if document.stated and (entry := self._entries(files).of(document)) != document.entry:
+                row = (document.stated_with(entry), document.id)
+                self._db.execute("UPDATE documents SET stated = ? WHERE id = ?", row)
+
+    def _read_entries(self, files: tuple[tuple[int, str], ...]) -> "Entries":
+        from rag_cli.store.entries import Entries
+
+        return Entries(
+            (file.path, (b.entry for _, body in self.bodies_of(file.id) for b in load_chunk(body).blocks if b.entry))
+            for file in self.documents(id_ for id_, _ in files)
+        )
 
     # Chunks
 

@@ -13,10 +13,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rag_cli.blocks import Block, Chunk, Properties, Table
+from rag_cli.blocks import Block, Chunk, Entry, Properties, Table
 from rag_cli.settings import AddOptions
 from rag_cli.store.archives import member_at
 
+BIBTEX = "|bibtex "
+"""What the recipe of a BibTeX file holds."""
+_ENTRY = '"entry": {'
 _DEFAULTS = {field.name: field.default for field in fields(Block)}
 
 
@@ -40,13 +43,40 @@ class Document(NamedTuple):
     language: str
     chunks: int
     stated: str = ""
-    """Its properties as JSON. Empty where format 1 stored it, and it has not been read since."""
+    """Its properties as JSON, and under "entry" the BibTeX entry that describes it.
+
+    Empty where format 1 stored it, and it has not been read since.
+    """
     checksum: bytes | None = None
 
     @property
+    def is_bibtex(self) -> bool:
+        return BIBTEX in self.recipe
+
+    @property
+    def entry(self) -> Entry | None:
+        return load_entry(json.loads(self.stated)["entry"]) if _ENTRY in self.stated else None
+
+    def stated_with(self, entry: Entry | None) -> str:
+        values = {name: value for name, value in json.loads(self.stated).items() if name != "entry"}
+        return json.dumps(values | ({"entry": asdict(entry)} if entry else {}))
+
+    @property
     def properties(self) -> Properties:
+        """What its BibTeX entry says goes before what it says itself."""
+        own = self.own_properties
+        if not (entry := self.entry):
+            return own
+        own = replace(own, date=entry.date, date_source="properties") if entry.date else own
+        return replace(
+            own, title=entry.title or own.title, authors=entry.authors or own.authors, doi=entry.doi or own.doi
+        )
+
+    @property
+    def own_properties(self) -> Properties:
         """With the title that it shows, and the file's own time, where it states no other."""
         values = json.loads(self.stated or "{}")
+        values.pop("entry", None)
         found = Properties(**values | {name: tuple(v) for name, v in values.items() if isinstance(v, list)})
         if not found.date:
             with suppress(IndexError, ValueError, OverflowError, OSError):  # No time, or one that no calendar has.
@@ -110,7 +140,8 @@ def text_key(text: str) -> bytes:
 def document_checksum(document: Document, chunks: Iterable[tuple[str, str]]) -> bytes:
     """Of all that was read from the file."""
     checksum = hashlib.blake2b(digest_size=16)
-    for parts in chain([(document.digest, document.title, document.language, document.stated)], chunks):
+    stated = document.stated_with(None) if _ENTRY in document.stated else document.stated
+    for parts in chain([(document.digest, document.title, document.language, stated)], chunks):
         checksum.update("\0".join((*parts, "")).encode())
     return checksum.digest()
 
@@ -123,11 +154,18 @@ def dump_properties(properties: Properties) -> str:
     return json.dumps({name: value for name, value in asdict(properties).items() if value})
 
 
+def load_entry(values: dict[str, Any]) -> Entry:
+    fields = tuple(map(tuple, values["fields"]))
+    values.update(authors=tuple(values["authors"]), files=tuple(values["files"]), fields=fields)
+    return Entry(**values)
+
+
 def dump_chunk(chunk: Chunk) -> str:
     tables = list(dict.fromkeys(block.table for block in chunk.blocks if block.table))
     blocks = []
     for block in chunk.blocks:
         values = {name: value for name, usual in _DEFAULTS.items() if (value := getattr(block, name)) != usual}
+        values |= {"entry": asdict(block.entry)} if block.entry else {}
         blocks.append(values | {"table": tables.index(block.table)} if block.table else values)
     body = {"section": chunk.section, "tables": [(t.columns, t.caption) for t in tables], "blocks": blocks}
     return json.dumps(body, ensure_ascii=False, separators=(",", ":"))
@@ -140,6 +178,8 @@ def load_chunk(text: str) -> Chunk:
     def block(values: dict[str, Any]) -> Block:
         table = tables[values["table"]] if "table" in values else None
         values.update(cells=tuple(values.get("cells", ())), exact=tuple(values.get("exact", ())), table=table)
+        if "entry" in values:
+            values["entry"] = load_entry(values["entry"])
         return Block(**values)
 
     return Chunk(tuple(map(block, body["blocks"])), tuple(body["section"]))

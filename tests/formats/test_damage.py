@@ -17,7 +17,18 @@ from rag_cli.formats.registry import BUILT_IN
 from rag_cli.ingest.chunk import Sizer, chunk_blocks
 from rag_cli.ingest.walk import Walker
 from rag_cli.settings import AddOptions
-from tests.formats import pdf_samples, samples, test_cards, test_code, test_css, test_latex, test_looks, test_speech
+from tests.formats import (
+    pdf_samples,
+    samples,
+    test_bibtex,
+    test_cards,
+    test_code,
+    test_css,
+    test_first_page,
+    test_latex,
+    test_looks,
+    test_speech,
+)
 from tests.formats.building import zipped
 
 ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", "30"))
@@ -66,6 +77,8 @@ FILES = {
     ),
     "chat.txt": lambda: test_speech.chat("{day:02}/03/2024, 14:02 - {name}: "),
     "a.tex": lambda: test_latex.PAPER,
+    "a.bib": lambda: test_bibtex.LIBRARY,
+    "paper.pdf": lambda: test_first_page.paper(compress=False).data,
     "a.ics": lambda: test_cards.CALENDAR,
     "a.vcf": lambda: test_cards.CONTACTS,
     "styled.html": lambda: test_css.page("@media screen { .prices > .old, #a:not(.b) { display: none !important } }"),

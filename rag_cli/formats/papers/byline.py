@@ -22,7 +22,8 @@ _RAISED = re.compile(r"\^(?:\([^()]*\)|[\w,]+)")
 _MARK = re.compile(r"[\d¹²³⁰-⁹]+|\b[a-z]\)|[^\w\s.,:!?/'’‐-]")
 """A note's number or sign, and any other sign that parts two names."""
 _HONOUR = re.compile(
-    r"^(?:[Bb]y|BY|Dr|Prof|Sir)\b[.:]? |\b(?:Ph\.?D|MD|MSc|MPH|BSc|MBBS|DPhil|RN|(?:Senior |Student |Life )?Member|Fellow|IEEE)\b\.?"
+    r"^(?:[Bb]y|BY|Dr|Prof|Sir)\b[.:]? "
+    r"|\b(?:Ph\.?D|MD|MSc|MPH|BSc|MBBS|DPhil|RN|(?:Senior |Student |Life )?Member|Fellow|IEEE)\b\.?"
 )
 _SUFFIX = re.compile(r",? (?:Jr|Sr|II|III|IV)\b\.?")
 _BETWEEN = re.compile(r",|\b(?:and|AND|und|et al\.?|et)(?=\s|$)")
@@ -47,7 +48,7 @@ def lists_a_name(line: str, ordinary: Container[str]) -> bool:
 def _pieces(line: str) -> list[str]:
     line = _MARK.sub(",", _ASIDE.sub(",", _RAISED.sub(",", line[:_LONGEST])))
     pieces = (" ".join(piece.split()) for piece in _BETWEEN.split(_HONOUR.sub("", _SUFFIX.sub("", line))))
-    return [piece for piece in pieces if sum(map(str.isalpha, piece)) > 2]
+    return [piece for piece in pieces if sum(map(str.isalpha, piece)) > (1 if piece.istitle() else 2)]
 
 
 def _is_name(text: str, ordinary: Container[str]) -> bool:

@@ -1,7 +1,7 @@
 """A paper's title, authors, year and DOI, from where they stand on its first page.
 
-The title is the largest type that has names under it. A letter or a manual may have that too, so the page must also show
-that it is a paper's. Whatever is in doubt stays empty.
+The title is the largest type that has names under it. A letter or a manual may have that too, so the page must also
+show that it is a paper's. Whatever is in doubt stays empty.
 """
 
 import re
@@ -31,6 +31,7 @@ _MASTHEAD = re.compile(
     r"|^(?:\w+ ){0,2}(?:article|paper)(?: open access)?$|^open access$|^arxiv:",
     re.IGNORECASE,
 )
+_LISTED = re.compile(r"^(?:and|AND) |[a-z]\^")
 _NOTE_MARK = re.compile(r"(?:\s*[*∗⋆†‡§¶✩☆★,]|(?<=[a-z]{3})\^\w|\[\d\])+$")
 _ACCENTS = dict(zip("¨´`ˆ˜ˇ¸˚˝˘˙", "\u0308\u0301\u0300\u0302\u0303\u030c\u0327\u030a\u030b\u0306\u0307", strict=True))
 _LOOSE_ACCENT = re.compile(f"([{''.join(_ACCENTS)}]) ?([^\\W\\d_])")
@@ -130,7 +131,7 @@ def _continues(run: Row, cell: Phrase) -> bool:
     last, slack = run[-1], 0.22 if run[-1].text.isupper() and cell.text.isupper() else 0.04
     is_alike = abs(cell.size - last.size) <= slack * last.size
     is_byline = cell.bold != last.bold and names_in(cell.text, ())
-    return is_alike and not is_byline and cell.y - last.y < 1.9 * last.size and _overlaps(cell, run)
+    return is_alike and not is_byline and cell.y - last.y < 2.2 * last.size and _overlaps(cell, run)
 
 
 def _overlaps(cell: Phrase, others: Row) -> bool:
@@ -190,16 +191,17 @@ def _is_alike(one: Phrase, other: Phrase) -> bool:
 
 
 def _byline(rows: list[Row], ordinary: Container[str]) -> list[str]:
-    """The first row's names, and those of later rows in the same type. A place may look like a name, and stands close."""
+    """The first row's names, and those of later rows in the same type. A town looks like a name, but stands close."""
     first, lines = rows[0][0], [[cell.text for cell in rows[0]]]
     before, was_name = first, True
     for row in rows[1:]:
         cell, end = row[0], lines[-1][-1]
         is_open = end.endswith((",", " and", "&", "-", "·"))
-        is_wrapped = was_name and len(lines[-1]) == 1 and (is_open or len(names_in(end, ordinary)) > 1)
+        is_wrapped = was_name and (is_open or len(names_in(end, ordinary)) != 1)
         is_apart = cell.y - before.y > 1.55 * cell.size or not _is_alike(before, first)
-        is_listed = was_name and (cell.text.lower().startswith("and ") or lists_a_name(cell.text, ordinary))
-        was_name = _is_alike(cell, first) and not AFFILIATION.search(cell.text.partition(",")[0])
+        is_listed = was_name and (_LISTED.search(cell.text) or lists_a_name(cell.text, ordinary))
+        is_marked = is_listed and "^" in cell.text and abs(cell.size - first.size) < 0.1
+        was_name = (is_marked or _is_alike(cell, first)) and not AFFILIATION.search(cell.text.partition(",")[0])
         if was_name and is_wrapped and (joined := _wrapped(end, cell.text, ordinary)):
             lines[-1][-1] = joined
         elif was_name := bool(was_name and (is_apart or is_listed) and _names(row, ordinary)):

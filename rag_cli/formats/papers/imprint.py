@@ -44,7 +44,7 @@ def _line_above(earlier: Sequence[Phrase], cell: Phrase) -> str:
 
 
 def year_of(cells: Sequence[Phrase], title: Sequence[Phrase], edge: str) -> str:
-    """That of the journal's line above the title, of publication, of the copyright or of the preprint, or else a dateline."""
+    """From the journal's line above the title, or else the publication, copyright, preprint or dateline."""
     text = "\n".join([*(cell.text for cell in cells), edge])
     above = [cell.text for cell in cells if title and cell.y < title[0].y and not _HISTORY.search(cell.text)]
     heads = {year for line in above if not is_preprint(line) for year in re.findall(_YEAR, line)}
