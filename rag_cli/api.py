@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from rag_cli.errors import IndexBusyError, ModelError, NoIndexError, RagError
+from rag_cli.ingest.bibliography import bibtex_of
 from rag_cli.ingest.inventory import DocumentInfo, Status, list_documents, passages_of, status_of
 from rag_cli.ingest.losses import Confirm
 from rag_cli.ingest.roots import resolve
@@ -233,6 +234,11 @@ class Index:
         """The indexed documents, by path."""
         with self._snapshot() as catalog:
             return list_documents(catalog, allowed_documents(catalog, filters_from(filters)))
+
+    def bibtex(self, **filters: Unpack[FilterKeywords]) -> str:
+        """A BibTeX entry for each document, under the `key` that `documents` gives it."""
+        with self._snapshot() as catalog:
+            return bibtex_of(catalog, allowed_documents(catalog, filters_from(filters)))
 
     def show(self, path: StrPath) -> list[Passage]:
         """One file's chunks, as they were read."""

@@ -8,7 +8,6 @@ import pytest
 
 from rag_cli.blocks import Block, Chunk
 from rag_cli.cli.pandoc import pandoc_of
-from rag_cli.ingest.bibliography import bibtex_of
 from rag_cli.records import Answer, Citation, Claim, Passage
 from tests.conftest import write
 from tests.formats.test_bibtex import LIBRARY
@@ -30,11 +29,6 @@ def entry(fields, key="shift12"):
 def described(index, name="a.pdf"):
     [found] = index.documents(within=[f"docs/{name}"])
     return found.key, found.title, found.authors, found.date
-
-
-def bibtex(index):
-    with index.stages() as (view, _):
-        return bibtex_of(view.catalog, None)
 
 
 def keys(index):
@@ -117,7 +111,7 @@ def test_a_key_never_passes_to_another_work(indexed):
 
 
 def test_the_year_in_which_a_file_was_made_is_not_cited(indexed):
-    assert bibtex(indexed({"a.pdf": paper().data})) == (
+    assert indexed({"a.pdf": paper().data}).bibtex() == (
         f"@misc{{doesleep,\n\tauthor = {{Ana Doe and Bo van Roe}},\n\ttitle = {{{{{TITLE}}}}}\n}}\n"
     )
 
@@ -139,7 +133,7 @@ def test_a_drafts_own_references_claim_nothing(indexed):
 def test_an_answer_and_the_list_go_through_pandoc(ask, index, pandoc):
     answer = ask({"a.pdf": PAPER}, "How many night workers were followed?")
     assert "[@doe2011sleep, p. 1]" in (text := pandoc_of(answer, keys(index)))
-    assert "(Doe and Roe 2011, 1)" in (printed := pandoc(text, bibtex(index)))
+    assert "(Doe and Roe 2011, 1)" in (printed := pandoc(text, index.bibtex()))
     assert "10.1234/el.45" in printed
 
 
@@ -160,8 +154,19 @@ def test_odd_names_keys_and_words_stay_as_they_are(indexed, pandoc):
     answer = Answer("?", claims, citations)
     text = pandoc_of(answer, keys(index))
     assert ("@doe2011, pp. 2, 7" in text, "@{odd+key.}" in text, text.count("@")) == (True, True, 9)
-    printed = pandoc(text, bibtex(index))
+    printed = pandoc(text, index.bibtex())
     assert [part in printed for part in (words, title, "mail @cy", "free [unsupported].", "Example Letters")] == [
         True
     ] * 5
     assert pandoc(pandoc_of(replace(answer, outcome="unsure", reason="Ask @ana."), {}), "") == "Not sure. Ask @ana.\n"
+
+
+def test_the_commands_go_through_pandoc(rag, pandoc):
+    write("docs/a.pdf", PAPER)
+    write("docs/refs.bib", entry("doi = {10.1234/el.45}"))
+    rag("index", "docs")
+    listed = rag("index", "list", "--json").json["documents"]
+    assert [(each["key"], each["doi"]) for each in listed] == [("shift12", "10.1234/el.45"), (None, None)]
+    asked = rag("ask", "--format", "pandoc", "How many night workers were followed?")
+    assert "(Poe 2012, 1)" in pandoc(asked.out, rag("index", "list", "--format", "bibtex").out)
+    assert rag("index", "list", "--format", "bibtex", "--json").status == 2

@@ -3,13 +3,13 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from rag_cli.cli import options as o
-from rag_cli.cli.output import count, label, say, say_json, set_volume, shown
+from rag_cli.cli.output import count, label, require_one_format, say, say_json, set_volume, shown
 
 if TYPE_CHECKING:
     from rag_cli.api import Status
@@ -23,12 +23,17 @@ def list_documents(
     filters: dict[str, Any],
     within: o.Within = None,
     long: Annotated[bool, Option("--long", "-l", help="Add each one's date, title, authors and tags.")] = False,
+    form: Annotated[Literal["text", "bibtex"], Option("--format", help="With bibtex, an entry for each.")] = "text",
     as_json: o.Json = False,
     quiet: o.Quiet = False,
 ) -> None:
     """List the documents."""
     set_volume(quiet=quiet, verbose=False)
+    require_one_format(form, as_json=as_json)
     with o.open_index(index) as opened:
+        if form == "bibtex":
+            say(opened.bibtex(within=within, **filters), end="")
+            return
         documents = opened.documents(within=within, **filters)
     if as_json:
         say_json({"documents": [asdict(document) | {"path": shown(document.path)} for document in documents]})
