@@ -56,7 +56,10 @@ jobs:
         if: runner.os == 'Linux'
       - name: Install PostgreSQL and pgvector
         if: runner.os == 'Linux'
-        run: PATH="$(dirname "$MAMBA_EXE"):$PATH" python tools/postgres.py install
+        run: |
+          export PATH="$(dirname "$MAMBA_EXE"):$PATH"
+          python tools/postgres.py install
+          python tools/programs.py pandoc
       - name: Lint
         if: runner.os == 'Linux' && matrix.python == '3.11'
         run: ruff check . && ruff format --check . && mypy && lint-imports

@@ -1,11 +1,13 @@
 """`rag extract`: asks each document the same questions. A cell stays empty unless its answer passes the check."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from rag_cli.answer.candidate import Context
+from rag_cli.documents.sentences import length
 from rag_cli.errors import RagError
-from rag_cli.jobs.across import BUDGET, reply_of
+from rag_cli.jobs.across import BUDGET, Reply, reply_of
 from rag_cli.models.loader import Models
 from rag_cli.records import Cell, Progress, Row
 from rag_cli.search.find import require_text
@@ -16,6 +18,7 @@ from rag_cli.store.store import View
 from rag_cli.verify.cite import quote_of
 
 OPTIONS = AskOptions(short=True, budget=BUDGET)
+MOST_WORDS = 25
 
 
 def extract(
@@ -47,4 +50,12 @@ def questions_of(fields: Mapping[str, str]) -> dict[str, Question]:
 
 def _cell(view: View, question: Question, models: Models) -> Cell:
     reply = reply_of(Context(view, models, OPTIONS), "", question)
-    return Cell(reply.text, quote_of(reply.evidence)) if reply else Cell()
+    return Cell(reply.text, quote_of(reply.evidence)) if reply and _is_value(reply) else Cell()
+
+
+def _is_value(reply: Reply) -> bool:
+    """A label is not, as "End date" is in "Start date: End date: 4 May". Nor is a whole passage or list."""
+    words = reply.text.rstrip(" :：")
+    places = re.finditer(rf"(?i){re.escape(words)} *(?P<colon>[:：](?!\d|//))?", reply.evidence[0].text)
+    labels = [bool(place["colon"]) for place in places]
+    return length(words) <= MOST_WORDS and words == reply.text and not (labels and all(labels))
