@@ -12,6 +12,7 @@ from rag_cli.records import Answer, Evidence, Passage
 from rag_cli.search.evidence import label_fit, units_of
 from rag_cli.search.find import Hit, find, passages, with_identity, without_naming
 from rag_cli.search.identity import Named
+from rag_cli.search.languages import can_rerank, crosses, language_asked, multilingual_embedder
 from rag_cli.search.matching import Matcher, rarity
 from rag_cli.search.question import Question
 from rag_cli.search.scope import allowed_documents
@@ -19,9 +20,10 @@ from rag_cli.search.spelling import slips
 from rag_cli.search.versions import Versions, by_age
 from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
+from rag_cli.text.compounds import held_terms
 from rag_cli.text.dates import years_in
 from rag_cli.text.links import without_addresses
-from rag_cli.text.terms import WORD, content_terms, terms
+from rag_cli.text.terms import WORD, content_terms, is_function_word, terms, words
 
 RERANKED = 16
 """How many sentences, those with most of the question's words in the best passages, go to the reranker."""
@@ -42,6 +44,15 @@ ALL_MET = 0.9
 """With this share of the question in one passage it is on the subject, whatever the reranker makes of it."""
 LEAST_MET = 0.15
 """With less it is off the subject, where the reranker does not know the language."""
+NEAR = (0.3, 0.45)
+"""There a multilingual embedder judges better. Its similarity, with half that share added, must reach the first of
+these in the smallest index, and the second in a large one."""
+NEAR_RISE, NEAR_SPREAD = 0.07, 0.05
+"""How that rises with the logarithm of the size, and how far from it the odds are e to 1."""
+EMBEDDED = 48
+"""How many sentences of the best passages such an embedder scores, in the reranker's place."""
+COSINE = 12.0
+"""What its cosine is worth in the reranker's points."""
 AGES = {"newest": "Latest, current version", "previous": "Previous version", "oldest": "Original, first version"}
 
 
@@ -57,7 +68,7 @@ class Found:
     sides: tuple[str, ...] = ()
     """What a comparison is of."""
     score: float | None = None
-    """The reranker's best, where it knows the documents' language."""
+    """The reranker's best, where it knows the language of the question and of the documents."""
     met: float = 1.0
     """The share of the question, by the rarity of its words, that the best passage has."""
     signals: dict[str, float] = field(default_factory=dict)
@@ -73,13 +84,20 @@ class Found:
     notes: tuple[str, ...] = ()
     further: tuple[Passage, ...] = ()
     """The nearest passages and a few more, among which to look for a table."""
+    is_multilingual: bool = False
+    """The similarity among the signals is that of an embedder which knows other languages."""
 
     @property
     def on_subject(self) -> float:
         """The probability that the question is about these documents."""
         if self.is_pointed_at or self.is_overview or self.met >= ALL_MET:
             return 1.0
-        return float(self.met >= LEAST_MET) if self.score is None else probability("subject", self.signals)
+        if self.score is not None:
+            return probability("subject", self.signals)
+        if not self.is_multilingual:
+            return float(self.met >= LEAST_MET)
+        needed = min(NEAR[0] + NEAR_RISE * (self.signals["size"] - math.log(FITTED_SIZES[0])), NEAR[1])
+        return 1 / (1 + math.exp((needed - self.signals["similarity"] - self.met / 2) / NEAR_SPREAD))
 
     @property
     def seems_off_subject(self) -> bool:
@@ -106,20 +124,24 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
         hits = list({hit.stored.id: hit for hit in [*hits, *(replace(h, score=hits[0].score) for h in own)]}.values())
     if not hits:
         return Found(question)
-    scorer, nearest = _Scorer(view, question, named, hits[0].stored.document.language), tuple(passages(hits))
+    language = hits[0].stored.document.language
+    scorer, nearest = _Scorer(view, question, named, language), tuple(passages(hits))
     ranked, score = scorer.rank(hits, nearest, models, versions)
     ranked.sort(key=lambda units: -best_of(units).score)
     met = max((scorer.met(" ".join(unit.in_context for unit in units)) for units in ranked), default=0.0)
     chunks = view.keywords.size if allowed is None else sum(d.chunks for d in view.catalog.documents(allowed))
     similarities = Matcher(view, models, options.mode, 0).similarities(question.text, [hit.stored for hit in hits])
+    # Names are known by their capitals, which every German noun has, and many are spelled otherwise in translation.
+    names = () if crosses(view, question, language, models) else question.names
     signals = {
         "similarity": max(similarities.values(), default=UNEMBEDDED),
         "score": score or 0.0,
         "met": met,
-        "unknown_names": _unknown(view, scorer.weights.keys() & terms(" ".join(question.names)), allowed),
+        "unknown_names": _unknown(view, scorer.weights.keys() & terms(" ".join(names)), allowed),
         # Among more passages, the best of those off the subject scores higher.
         "size": math.log(min(max(chunks, FITTED_SIZES[0]), FITTED_SIZES[1])),
     }
+    doubt = mismatch(view, replace(question, names=names), named, best_of(ranked[0])) if ranked and not sides else None
     return Found(
         question,
         ranked,
@@ -129,11 +151,12 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
         met=met,
         signals=signals,
         versions=versions,
-        mismatch=mismatch(view, question, named, best_of(ranked[0])) if ranked and not sides else None,
+        mismatch=doubt,
         one_document=named.sure,
         is_pointed_at=bool(question.focus.labels) or named.sure,
         notes=tuple(f"“{typed}” is taken to mean “{meant}”." for typed, meant in mended.items()),
         further=(*nearest, *passages(further[options.k :])),
+        is_multilingual=bool(similarities and multilingual_embedder(view, models)),
     )
 
 
@@ -141,9 +164,9 @@ def best_of(units: Sequence[Evidence]) -> Evidence:
     return max(units, key=lambda unit: unit.score)
 
 
-def _unknown(view: View, words: Collection[str], allowed: set[int] | None) -> float:
+def _unknown(view: View, wanted: Collection[str], allowed: set[int] | None) -> float:
     """The share of the words that no searched document has."""
-    return sum(not view.keywords.count([word], allowed) for word in words) / (len(words) or 1)
+    return sum(not view.keywords.count([word], allowed) for word in wanted) / (len(wanted) or 1)
 
 
 class _Scorer:
@@ -151,10 +174,12 @@ class _Scorer:
         self._view, self._question, self._named, self._language = view, question, named, language
         self._asked = {*content_terms(question.text), *map(str, question.years)}
         text = without_naming(question.text, named) if named.sure else question.text
+        own = language_asked(view, question.typed or question.text)
+        text = " ".join(word for word in words(text) if not is_function_word(word, own))
         self.weights = {term: rarity(view, term) for term in content_terms(text, language)}
 
     def met(self, text: str) -> float:
-        own = set(terms(without_addresses(text), self._language))
+        own = held_terms(self.weights, without_addresses(text), self._language)
         return sum(weight for term, weight in self.weights.items() if term in own) / (sum(self.weights.values()) or 1)
 
     def rank(
@@ -170,9 +195,10 @@ class _Scorer:
             source = ", ".join(filter(None, [version, *focus.labels, source]))
             units, behind = list(filter(focus.holds, units_of(passage, source, self._asked))), hits[0].score - hit.score
             rough += [[replace(u, score=STEP * (self._fit(u, hit) - behind)) for u in units]] if units else []
-        chosen = sorted((unit for units in rough for unit in units), key=lambda unit: -unit.score)[:RERANKED]
-        if not (chosen and (self._language == "english" or models.reranker().multilingual)):
-            return rough, None
+        best = sorted((unit for units in rough for unit in units), key=lambda unit: -unit.score)
+        if not (best and can_rerank(self._view, self._question, self._language, models)):
+            return self._by_meaning(rough, best[:EMBEDDED], models), None
+        chosen = best[:RERANKED]
         logits = dict(
             zip(chosen, models.reranker().score(self._question.text, [u.in_context for u in chosen]), strict=True)
         )
@@ -183,6 +209,15 @@ class _Scorer:
             return replace(unit, score=unit.score + logits.get(unit, UNRANKED) - ROW_STEPS * STEP * lacks)
 
         return [list(map(scored, units)) for units in rough], max(logits.values())
+
+    def _by_meaning(self, rough: list[list[Evidence]], chosen: list[Evidence], models: Models) -> list[list[Evidence]]:
+        """Words cannot tell which sentence answers a question in another language."""
+        is_crossing = chosen and crosses(self._view, self._question, self._language, models)
+        if not (embedder := is_crossing and multilingual_embedder(self._view, models)):
+            return rough
+        asked = embedder.embed([self._question.text], query=True)[0]
+        cosines = dict(zip(chosen, (embedder.embed([u.in_context for u in chosen]) @ asked).tolist(), strict=True))
+        return [[replace(u, score=u.score + COSINE * cosines.get(u, 0.0)) for u in units] for units in rough]
 
     def _fit(self, unit: Evidence, hit: Hit) -> float:
         """The question's words and a row's label count for a unit, and another year than the question's against."""

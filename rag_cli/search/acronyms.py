@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from rag_cli.search.languages import language_asked
 from rag_cli.search.matching import rarity
 from rag_cli.search.question import Question
 from rag_cli.store.store import View
@@ -48,11 +49,12 @@ def in_own_terms(view: View, question: Question, allowed: Collection[int] | None
 
 
 def _long_forms(view: View, text: str, allowed: Collection[int] | None) -> Iterator[_Pair]:
+    language = language_asked(view, text)  # The German "mit" is not MIT.
     for typed in list(dict.fromkeys(_ACRONYM.findall(text)))[:MOST_WORDS]:
         is_plain = typed.islower() or (
             text.isupper() and " " in text
         )  # In a question all in capitals, they tell nothing.
-        if is_function_word(typed.lower() if is_plain else typed):
+        if any(is_function_word(typed.lower() if is_plain else typed, own) for own in ("english", language)):
             continue
         short = typed.upper()
         if is_plain:  # An ordinary word, unless the documents have it in capitals or it cannot be spoken.

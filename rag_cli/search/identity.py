@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from rag_cli.search.languages import language_asked
 from rag_cli.search.question import Question
 from rag_cli.store.keyword_files import name_of
 from rag_cli.store.rows import Document
@@ -37,7 +38,7 @@ def named_documents(view: View, question: Question, allowed: set[int] | None) ->
     evidence: dict[int, dict[str, float]] = defaultdict(dict)
     in_file_name: dict[int, set[str]] = defaultdict(set)
     proper = {word for name in question.names for word in words(name)}
-    for phrase, spelling in _spellings(question):
+    for phrase, spelling in _spellings(question, language_asked(view, question.text)):
         whole, *parts = terms(spelling) or [""]  # 3M_2018.pdf has the parts of "3M", and not the whole.
         found = view.keywords.cards("name", [whole], MOST + 1) or view.keywords.cards("name", parts, MOST + 1)
         if len(found) <= MOST:
@@ -64,12 +65,13 @@ def named_documents(view: View, question: Question, allowed: set[int] | None) ->
     return Named({id_: 3 ** (score - scores[best]) for id_, score in scores.items()}, sure, frozenset(spent))
 
 
-def _spellings(question: Question) -> list[tuple[tuple[str, ...], str]]:
+def _spellings(question: Question, language: str) -> list[tuple[tuple[str, ...], str]]:
     """The question's words, and its pairs of words run together, as in BESTBUY_2019.pdf."""
     plain = [word.removesuffix("'s").removesuffix("’s") for word in words(question.text)]
 
     def telling(word: str) -> bool:
-        return not (is_function_word(word) or PERIOD.fullmatch(word) or word.isdigit())
+        is_empty = is_function_word(word) or is_function_word(word, language)
+        return not (is_empty or PERIOD.fullmatch(word) or word.isdigit())
 
     pairs: list[tuple[tuple[str, ...], str]] = [
         (pair, fold("".join(pair))) for pair in pairwise(plain) if all(map(telling, pair))

@@ -2,7 +2,7 @@
 
 A marker record, committed with the text, says which catalog the index is of and how far it has come.
 A document's first chunk also carries its card: the terms of its name and of its opening.
-Its aliases and tags count as words of that chunk.
+Its aliases and tags count as words of that chunk. Words that may be compounds are kept in a field of their own too.
 """
 
 import json
@@ -20,10 +20,11 @@ from tantivy import Query
 from rag_cli.errors import RagError
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Document
+from rag_cli.text.compounds import compound_pattern, long_words
 from rag_cli.text.terms import terms
 
 FOLDER = "keywords"
-LAYOUT = 1
+LAYOUT = 2
 """Raise it when the schema or the terms change, and stored indexes are derived afresh."""
 OPENING_TERMS = 250
 ALWAYS_VERIFIED = 100 << 20
@@ -36,7 +37,7 @@ def _schema() -> tantivy.Schema:
     builder.add_integer_field("document", indexed=True, fast=True)
     builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("mark", tokenizer_name="raw", index_option="basic", stored=True)
-    for field in ("text", "name", "title", "opening"):
+    for field in ("text", "name", "title", "opening", "long"):
         builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
     return builder.build()
 
@@ -52,6 +53,14 @@ class Opened(NamedTuple):
 
 def term(field: str, value: object) -> Query:
     return Query.term_query(SCHEMA, field, value, index_option="freq")
+
+
+def inside_compounds(stem: str, score: float) -> Query:
+    """The pattern is made of the stem's letters, so nothing that a user typed is syntax."""
+    pattern = compound_pattern(stem)
+    return (
+        Query.const_score_query(Query.regex_query(SCHEMA, "long", pattern), score) if pattern else Query.empty_query()
+    )
 
 
 @contextmanager
@@ -165,6 +174,7 @@ def _add(writer: tantivy.IndexWriter, catalog: Catalog, *, after: int) -> None:
             record.add_integer("chunk", number)
             record.add_integer("document", document.id)
             record.add_text("text", " ".join(terms(text, document.language)))
+            record.add_text("long", " ".join(long_words(text, document.language)))
             if position == 0:
                 labels = " ".join((*(properties := document.properties).aliases, *properties.tags))
                 record.add_text("text", " ".join(terms(labels, document.language)))

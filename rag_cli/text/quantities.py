@@ -27,6 +27,7 @@ _PERIODS |= {"annually": "year", "annum": "year", "monatlich": "month", "jährli
 _SHORT_PERIODS = {"pcm": "month", "pw": "week", "pa": "year", "p.a.": "year", "p.a": "year", "mo": "month"}
 _SHORT_PERIODS |= {"mth": "month", "yr": "year", "wk": "week", "hr": "hour", "h": "hour", "min": "minute"}
 _SHORT_PERIODS |= {"s": "second", "sec": "second"}
+_SHORT_PERIODS |= {"stunde": "hour", "tag": "day", "nacht": "night", "woche": "week", "monat": "month", "jahr": "year"}
 _COUNTED = r"(?:pint|gallon|lit(?:re|er)|mile|(?:kilo)?met(?:re|er)|inch|kilo(?:gram)?|ounce|tonne)\b"
 _PERIOD = r"(?:minute|hour|day|night|week|fortnight|month|year|decade|century)\b"
 _MERIDIEM = r" ?(?:[ap]\.m\b\.?|[ap]m\b|o['’]clock|Uhr\b)"

@@ -7,10 +7,16 @@ from rag_cli.text.dates import MONTH_NAMES, MONTHS
 _END = re.compile(r"""[.!?…؟।]['"”’)*_]*(?:\[[^\[\]\n]{1,20}\])*\s+|[。！？]['"”’」』）]*\s*""")
 _ABBREVIATION = re.compile(
     r"(?:^|[\s(.\-\[\"“])(?:[^\W\d_]|Mrs?|Ms|Drs?|Prof|St|Sr|Jr|Mt|Ft|Gen|Col|Lt|Sgt|Capt|Rev|Gov|Sen|Rep|Hon|Inc|Ltd"
-    r"|Co|Corp|Bros|[Nn]os?|Nr|[Vv]ol|[Ff]igs?|Art|Sec|Ch|pp|vs|cf|ca|al|approx|bzw|Ph"
+    r"|Co|Corp|Bros|[Nn]os?|Nr|[Vv]ol|[Ff]igs?|Art|Sec|Ch|pp|vs|cf|ca|al|approx|Ph"
+    r"|Abs|Abb|Mio|Mrd|Tsd|bzw|bzgl|evtl|ggf|inkl|sog|[Vv]gl|zzgl"
     rf"|{'|'.join(name.title() for name in MONTHS if name.title() not in MONTH_NAMES)})\\?$"
 )
-_ORDINAL = re.compile(r"(?:^[\s>*+-]*|\b(?:am|im|vom|zum|des|dem|der|den|das) )\d{1,3}\\?$")
+_ORDINAL = re.compile(r"(?:^[\s>*+-]*|\b(?:am|im|vom|zum|zur|beim|ab|bis|seit|des|dem|der|den|das) )\d{1,3}\\?$")
+_GERMAN_DAY = re.compile(
+    r"(?<=\d)(?<!\d{3})\.\s(?:(?:Januar|Februar|März|Mai|Juni|Juli|Oktober|Dezember|Jahrhunderts?)\b"
+    r"|(?:April|August|September|November)\s\d{4})"
+)
+"""The point of "1. März". Where English has the same name for the month, a year must follow."""
 LONGEST = 500
 """Characters past which an unpunctuated stretch is broken at its line ends."""
 
@@ -36,7 +42,8 @@ def sentence_ends(text: str) -> list[int]:
         if match.end() == len(text):
             break
         before = text[max(ends[-1] if ends else 0, match.start() - 16) : match.start()]
-        dotted = match[0].startswith(".") and (_ABBREVIATION.search(before) or _ORDINAL.search(before))
+        is_ordinal = _ORDINAL.search(before) or _GERMAN_DAY.match(text, match.start())
+        dotted = match[0].startswith(".") and (_ABBREVIATION.search(before) or is_ordinal)
         if not dotted and not (text[match.end()].islower() and match[0][0] in ".!?…" and "\n" not in match[0]):
             ends.append(match.end())
     return ends
