@@ -23,14 +23,26 @@ class Reference(NamedTuple):
 
 
 PAGES = ("page", "slide")
+CAPTIONED = ("figure", "table")
 _FILE = re.compile(r"(?<![\w@/.\\~-])[\w~./\\()+-]*[\w)](?P<suffix>\.\w{1,8})(?![\w/@(]|\.\w)")
 _SUFFIXES = frozenset(suffix for one in BUILT_IN for suffix in one.suffixes)
 _UNITS = "page|slide|clause|section|subsection|article|paragraph|chapter|part|appendix|annex|schedule|rule|item"
-_SHORT = {"p": "page", "pp": "page", "pg": "page", "§": "section", "cl": "clause", "sec": "section", "art": "article"}
-_SHORT |= {"para": "paragraph", "ch": "chapter"}
-_NUMBER = r"\d{1,4}(?:\.\d{1,3})*(?: ?\(\w{1,3}\))*|(?-i:[A-Z](?:\.\d{1,3})*|[IVX]{2,5})"
+_UNITS += "|figure|table|artikel|paragraf|abbildung|tabelle"
+_SHORT = {"p": "page", "pp": "page", "pg": "page", "cl": "clause", "sec": "section", "art": "article"}
+_SHORT |= {"para": "paragraph", "ch": "chapter", "fig": "figure", "figs": "figure", "abb": "figure", "tab": "table"}
+_SAME = {"§": "section", "paragraf": "section", "artikel": "article", "abbildung": "figure", "tabelle": "table"}
+_LETTER = r"(?-i:[a-z]| [b-e](?= [A-Z]|\W*$)| a(?= [A-Z]\w*[A-Z]| Abs|\W*$))"
+"""Of "§ 7a", which is also written "§ 7 a"."""
+_NUMBER = rf"\d{{1,4}}(?:\.\d{{1,3}})*{_LETTER}?(?: ?\(\w{{1,3}}\))*"
+_NUMBER += r"|(?-i:[A-Z](?:\.?\d{1,3})?(?:\.\d{1,3})*|[IVX]{2,5})"
+ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X")
+_SUBDIVISION = r" (?:Satz|S\.|Nr\.?|Nummer|lit\.|Buchst\.) ?(?:\d{1,2}[a-z]?|[a-z]\b)"
 _PLACE = re.compile(
-    rf"(?<!\w)(?:(?P<unit>{_UNITS})s? |(?P<short>pp?|pg|cl|sec|art|para|ch)\. ?|(?P<sign>§) ?)(?P<number>{_NUMBER})"
+    rf"(?<!\w)(?:(?P<unit>{_UNITS})s? |(?P<short>{'|'.join(_SHORT)})\. ?"
+    rf"|(?P<sign>§|(?:fig|abb|art)(?= ?\d))§? ?)(?P<number>{_NUMBER})"
+    rf"(?: Abs(?:atz|\.)? ?(?P<paragraph>\d{{1,2}}[a-z]?)"
+    rf"| (?-i:(?P<roman>{'|'.join(ROMAN)})(?: \d)?(?= [A-Z]\w*[A-Z])))?"
+    rf"(?:{_SUBDIVISION})*"
     rf"(?:(?: ?[-–] ?| to | through | and )(?P<last>\d{{1,4}}(?:\.\d{{1,3}})*))?(?![\w'’]|[.,]\d)",
     re.IGNORECASE,
 )
@@ -54,11 +66,18 @@ def points_somewhere(query: str) -> bool:
     )
 
 
+def unit_called(word: str) -> str:
+    """ "figure" for "Fig." and "Abbildung"."""
+    word = word.lower().rstrip(".")
+    return (_SHORT | _SAME).get(word, word)
+
+
 def _place(match: re.Match[str]) -> Reference:
-    unit = (match["unit"] or match["short"] or match["sign"]).lower()
-    return Reference(
-        "place", match.span(), match["number"].replace(" ", ""), _SHORT.get(unit, unit), match["last"] or ""
-    )
+    """ "§ 4 Abs. 2" and "§ 4 II" are both "4(2)"."""
+    paragraph = match["paragraph"] or (match["roman"] and ROMAN.index(match["roman"]) + 1)
+    number = match["number"].replace(" ", "") + (f"({paragraph})" if paragraph else "")
+    unit = unit_called(match["unit"] or match["short"] or match["sign"])
+    return Reference("place", match.span(), number, unit, match["last"] or "")
 
 
 def _dates(text: str) -> Iterator[Reference]:
