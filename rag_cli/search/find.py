@@ -12,6 +12,7 @@ from rag_cli.records import Passage
 from rag_cli.search import hop
 from rag_cli.search.acronyms import in_own_terms
 from rag_cli.search.identity import Named, named_documents
+from rag_cli.search.languages import can_rerank
 from rag_cli.search.matching import Matcher
 from rag_cli.search.question import Question, parse
 from rag_cli.search.scope import allowed_documents
@@ -91,7 +92,7 @@ def find(view: View, question: Question, models: Models, options: SearchOptions)
     hits = _distinct(
         Hit(c, scores[id_], fit=named.fit.get(c.document.id, 0.0)) for id_ in scores for c in [matcher.chunks[id_]]
     )
-    if options.rerank and hits:
+    if options.rerank and hits and can_rerank(view, question, hits[0].stored.document.language, models):
         hits = _rerank(question, hits, models, named, also=sorted(anywhere, key=lambda id_: -anywhere[id_])[:2])
     if options.mode == "hybrid" and question.names and not named.sure:
         hits = _follow_links(matcher, question, hits, allowed)
@@ -149,8 +150,6 @@ def _prefer_exact(matcher: Matcher, question: Question, scores: dict[int, float]
 def _rerank(question: Question, hits: list[Hit], models: Models, named: Named, also: list[int]) -> list[Hit]:
     """Blend the reranker's score in. It can only raise a hit, so those it never saw stay behind."""
     reranker = models.reranker()
-    if hits[0].stored.document.language != "english" and not reranker.multilingual:
-        return hits
     close = [hit for hit in hits[:RERANKED] if hit.score >= hits[0].score - RERANK_MARGIN]
     chosen = close + [hit for hit in hits[len(close) :] if hit.stored.id in also]
     logits = reranker.score(question.text, [with_identity(hit, hit.stored.text, named) for hit in chosen])

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from rag_cli.models.interfaces import Embedder
 from rag_cli.models.loader import Models
+from rag_cli.search.languages import language_asked, with_parts
 from rag_cli.settings import Mode
 from rag_cli.store.keyword_files import name_of
 from rag_cli.store.keywords import best
 from rag_cli.store.rows import StoredChunk
 from rag_cli.store.store import Space, View
 from rag_cli.store.union import home_of
+from rag_cli.text.compounds import held_terms
 from rag_cli.text.sentences import sentences
 from rag_cli.text.terms import content_terms, is_function_word, terms, words
 
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 DENSE_WEIGHT = 0.5
 FOREIGN_DENSE_WEIGHT = 0.15
 """For text in a language that the embedder does not know."""
+CROSSING_DENSE_WEIGHT = 0.85
+"""For text in another language than the query's, where only names and figures can meet as keywords."""
 ASIDE_WEIGHT = 0.5
 """For the words of a query's statements, where it also has a sentence with a question mark."""
 SYNONYM_WEIGHT = 0.5
@@ -53,25 +57,28 @@ class Matcher:
         weights = dict.fromkeys(self.terms(query) or terms(query), ASIDE_WEIGHT if asked else 1.0)
         weights |= dict.fromkeys(self.terms(asked), 1.0)
         weights = dict.fromkeys(self.terms(" ".join(synonyms)), SYNONYM_WEIGHT) | weights
-        keyword = _scaled(self._by_keyword(weights, documents), self._depth) if self._mode != "dense" else {}
+        keyword = _scaled(self._by_keyword(query, weights, documents), self._depth) if self._mode != "dense" else {}
         if self._mode == "keyword" or not self.view.has_vectors:
             return keyword
         dense = _scaled(self._by_vector(query, documents), self._depth)
         if self._mode == "dense":
             return dense
         knows = not keyword or self._is_understood(self.chunks[max(keyword, key=lambda id_: keyword[id_])])
-        fused = {}
+        language, fused = language_asked(self.view, query), {}
         for id_ in keyword | dense:
             # A chunk that still awaits its vector is not held back for it.
             weight = 0.0 if self.chunks[id_].vector is None else DENSE_WEIGHT if knows else FOREIGN_DENSE_WEIGHT
+            if weight and language not in ("", self.chunks[id_].document.language) and self._is_multilingual(id_):
+                weight = CROSSING_DENSE_WEIGHT
             fused[id_] = weight * dense.get(id_, 0.0) + (1 - weight) * keyword.get(id_, 0.0)
         return fused
 
     def _is_understood(self, chunk: StoredChunk) -> bool:
         """Whether the embedder of the chunk's index knows its language."""
-        if chunk.document.language == "english":
-            return True
-        embedder = self._embedders.get(home_of(self.view.catalog, chunk.id)[0].embedder)
+        return chunk.document.language == "english" or self._is_multilingual(chunk.id)
+
+    def _is_multilingual(self, chunk: int) -> bool:
+        embedder = self._embedders.get(home_of(self.view.catalog, chunk)[0].embedder)
         return bool(embedder and embedder.multilingual)
 
     def related(self, query: str, chunks: Collection[StoredChunk]) -> set[int]:
@@ -83,7 +90,7 @@ class Matcher:
             document = chunk.document
             wanted = content_terms(query, document.language) or terms(query, document.language)
             labels = " ".join((name_of(document), *document.properties.tags))
-            held = set(terms(f"{labels} {chunk.text}", document.language)).intersection(wanted)
+            held = held_terms(wanted, f"{labels} {chunk.text}", document.language)
             whole, met = (sum(rarity(self.view, term) for term in some) for some in (wanted, held))
             return bool(held) and max(len(held) / len(wanted), met / whole) >= MATCHED
 
@@ -104,13 +111,17 @@ class Matcher:
     def terms(self, text: str) -> list[str]:
         """The text's telling terms, stemmed for each of the index's main languages."""
         languages = list(self.view.languages)[:LANGUAGES]
-        kept = " ".join(word for word in words(text) if not is_function_word(word, languages[0]))
+        spoken = {languages[0], language_asked(self.view, text)}
+        kept = " ".join(word for word in words(text) if not any(is_function_word(word, own) for own in spoken))
         return list(dict.fromkeys(term for language in languages for term in content_terms(kept, language) if kept))
 
-    def _by_keyword(self, weights: Mapping[str, float], documents: Collection[int] | None) -> dict[int, float]:
+    def _by_keyword(
+        self, query: str, weights: Mapping[str, float], documents: Collection[int] | None
+    ) -> dict[int, float]:
+        weights, parts = with_parts(self.view, query, weights)
         limit = self._depth
         while True:  # Deleted chunks and copies take up places, so look deeper until there are enough.
-            found = self.view.keywords.search(weights, limit, documents)
+            found = self.view.keywords.search(weights, limit, documents, parts)
             held = self._hold(found)
             if len({self.chunks[id_].key for id_ in held}) >= self._depth // 2 or len(found) < limit:
                 return held

@@ -10,7 +10,7 @@ from functools import cached_property
 from tantivy import Occur, Query, Searcher
 
 from rag_cli.store.catalog import Catalog
-from rag_cli.store.keyword_files import SCHEMA, Opened, in_memory, tantivy_errors, term
+from rag_cli.store.keyword_files import SCHEMA, Opened, in_memory, inside_compounds, tantivy_errors, term
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Shard:
         with tantivy_errors():
             return int(self.searcher.search(self.inside(query, documents), 1).count)  # type: ignore[attr-defined]
 
-    def frequency(self, word: str) -> int:
-        return self.count(term("text", word)) if self.hidden else self.searcher.doc_freq("text", word)
+    def frequency(self, word: str, field: str) -> int:
+        return self.count(term(field, word)) if self.hidden else self.searcher.doc_freq(field, word)
 
     def rarity(self, word: str) -> float:
         """As Tantivy has it in this shard's scores."""
@@ -67,13 +67,21 @@ class Keywords:
         self.size = size or sum(shard.searcher.num_docs for shard in shards)
 
     def search(
-        self, weights: Mapping[str, float], limit: int, documents: Collection[int] | None = None
+        self,
+        weights: Mapping[str, float],
+        limit: int,
+        documents: Collection[int] | None = None,
+        parts: Mapping[str, float] | None = None,
     ) -> dict[int, float]:
-        """Chunk ids with their BM25 scores. A term counts in a file's name as well as in its text."""
+        """Chunk ids with their BM25 scores. A term counts in a file's name as well as in its text.
+
+        `parts` has the weights of the terms that count inside compounds too.
+        """
         # BM25 would give a name next to nothing, as most chunks have none and its length stands out.
         names = [Query.const_score_query(term("name", word), weight) for word, weight in weights.items()]
+        fixed = names + [inside_compounds(word, weight * self.rarity(word)) for word, weight in (parts or {}).items()]
         texts = self._texts(weights)
-        return self._top(lambda shard: _joined(Occur.Should, [*texts(shard), *names]), limit, "chunk", documents)
+        return self._top(lambda shard: _joined(Occur.Should, [*texts(shard), *fixed]), limit, "chunk", documents)
 
     def holding(self, words: Iterable[str], documents: Collection[int] | None = None) -> dict[int, float]:
         """Every chunk that has all the terms."""
@@ -84,9 +92,9 @@ class Keywords:
         query = _all("text", words)
         return sum(shard.count(query, documents) for shard in self.shards)
 
-    def frequency(self, word: str) -> int:
+    def frequency(self, word: str, field: str = "text") -> int:
         """In about how many chunks the term stands."""
-        return sum(shard.frequency(word) for shard in self.shards)
+        return sum(shard.frequency(word, field) for shard in self.shards)
 
     def rarity(self, word: str) -> float:
         return idf(self.frequency(word), self.size)
