@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from rag_cli.documents.places import is_wanted_whole
 from rag_cli.documents.request import Request, understand
 from rag_cli.records import Answer
 from rag_cli.search.question import Question
@@ -37,6 +38,8 @@ def plan(view: View, question: Question, options: AskOptions, history: Sequence[
     request = understand(view, question, allowed)
     wording, focus = request.wording, request.question.focus
     job, subject = _job(request, is_alone=lambda: len(view.catalog.document_ids() if allowed is None else allowed) == 1)
+    if job in ("lookup", "remarks") and focus.blocks and is_wanted_whole(view, request.question):
+        job, subject = "place", ""
     if job == "lookup" and not request.is_narrowed:
         focus = question.focus  # The search prefers a document that is named, and does not shut the others out.
     elif job in ("summary", "place") and not subject and history and history[-1].citations:

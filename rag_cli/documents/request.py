@@ -11,9 +11,9 @@ from itertools import pairwise
 from typing import get_args
 
 from rag_cli.blocks import QUOTED, Block
-from rag_cli.documents.naming import documents_called, files_called
-from rag_cli.documents.places import Blocks, blocks_where, numbered, titled
-from rag_cli.documents.references import PAGES, Reference, Span, falls_in, references_in
+from rag_cli.documents.naming import documents_called, files_called, work_cited
+from rag_cli.documents.places import Blocks, blocks_where, numbered, text_at, titled
+from rag_cli.documents.references import CAPTIONED, PAGES, Reference, Span, falls_in, references_in
 from rag_cli.documents.wording import Wording, wording_of
 from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.search.acronyms import in_own_terms
@@ -248,12 +248,19 @@ class _Narrowing:
         found, spans, labels = Blocks(), list[Span](), list[str]()
         where = "".join(f" in {label}" for label in self.focus.labels[:1])
         for place in places:
-            blocks = numbered(self._view, place, documents) or numbered(self._view, place, self._documents)
-            if not blocks and (self.focus.documents or place.unit in PAGES or "." in place.value):
+            cited = work_cited(self._view, self._wording.text, place, self._documents)
+            blocks = numbered(self._view, place, cited.documents) if cited else {}
+            span = cited.span if cited and (blocks or cited.is_statute) else place.span
+            is_statute = cited and cited.is_statute
+            if not (blocks or is_statute):
+                blocks = numbered(self._view, place, documents) or numbered(self._view, place, self._documents)
+            if not blocks and cited and cited.is_statute and cited.documents:
+                self._lacks(place._replace(span=span), f"No {self._wording.text[slice(*span)]} was found.", firmly=True)
+            elif not blocks and (self.focus.documents or place.unit in PAGES or "." in place.value):
                 self._lacks(place, f"No {place.unit} {place.value} was found{where}.")
-            elif blocks and not self._is_only_mentioned(place.span, self._of(blocks)):
+            elif blocks and (is_statute or not self._is_discussed(place, span, blocks)):
                 found |= {id_: found.get(id_, set()) | own for id_, own in blocks.items()}
-                spans, labels = [*spans, place.span], [*labels, self._wording.text[slice(*place.span)]]
+                spans, labels = [*spans, span], [*labels, self._wording.text[slice(*span)]]
         if title and not places:
             found, heading = titled(self._view, self._wording.words("section"), self._documents)
             spans, labels = [title], [f"the section “{heading}”"]
@@ -314,6 +321,14 @@ class _Narrowing:
         )
         best = _most(weights, outside)
         return best > inside or (or_equal and best == inside)
+
+    def _is_discussed(self, place: Reference, span: Span, blocks: Blocks) -> bool:
+        """A mention must beat a caption by more than a word, such as "shows". A "table 3" may be in a restaurant."""
+        if place.unit not in CAPTIONED or self._wording.text.startswith("table", place.span[0]):
+            return self._is_only_mentioned(span, self._of(blocks))
+        weights = self._weights(span)
+        lead = _most(weights, self._mentioning(place.span).values()) - _most(weights, text_at(self._view, blocks))
+        return self._is_lookup and lead > max(weights.values(), default=0) + 1e-9
 
     def _has_subject(self, focus: Focus, *spans: Span) -> bool:
         """Whether the focus has as much of the rest of the question as anywhere has."""
