@@ -8,7 +8,7 @@ from rag_cli.records import Evidence
 from rag_cli.search.evidence import units_of
 from rag_cli.text.language import language_of
 from rag_cli.text.links import without_addresses
-from rag_cli.text.terms import UNSPACED, content_terms, fold
+from rag_cli.text.terms import STEMMED, UNSPACED, content_terms, fold
 from rag_cli.text.visible import LIST_MARKER, visible
 from rag_cli.verify.figures import check_figures
 from rag_cli.verify.names import check_identifiers, commands_in, holder_of
@@ -104,16 +104,17 @@ def _check_whole(claim: str, evidence: Sequence[Evidence], models: Models, quest
 def _judge(claim: str, sources: Sequence[Evidence], premise: str, models: Models, question: str) -> Finding:
     best = sources[0]
     language = language_of(f"{claim} {best.passage.text}")
+    own = own if (own := language_of(f"{question} {claim}")) in STEMMED[1:] else language  # It may be a translation.
     is_copy = _spaced(without_marker(best.text)) == _spaced(claim)
     if repeats(claim) > max(2, repeats(premise)):
         return lacking("it repeats itself.")
     context = " ".join([question, *{f"{s.source} {s.passage.path.name} {s.passage.text}": 0 for s in sources}, premise])
-    figures = check_identifiers(claim, sources, context) or check_figures(claim, sources, question, language)
+    figures = check_identifiers(claim, sources, context) or check_figures(claim, sources, question, language, own)
     if isinstance(figures, Finding):
         return figures
     if is_copy and language == "english" and not (best.source or best.lead_in):
         return Finding("supported", (best,))
-    checker = models.checker() if language == "english" else None
+    checker = models.checker() if language == own == "english" else None
     if not (checker and checker.knows(claim) and checker.knows(best.passage.text)):
         return Finding("supported" if is_copy else "not_found", tuple(sources), RULES_ONLY)
     if fault := check_wording(claim, best):

@@ -29,9 +29,12 @@ class Restated(NamedTuple):
     note: str
 
 
-def check_figures(claim: str, sources: Sequence[Evidence], question: str, language: str) -> Finding | Restated:
+def check_figures(
+    claim: str, sources: Sequence[Evidence], question: str, language: str, own: str = ""
+) -> Finding | Restated:
+    """`own` is the claim's language, where it is not the sources'."""
     prose = _NUMBERING.sub(_blank, IDENTIFIER.sub(_blank, claim))
-    quantities = quantities_in(prose, language)
+    quantities = quantities_in(prose, own or language)
     stated = [each for source in (sources if quantities else ()) for each in _stated_in(source, language)]
     titles = " ".join(f"{s.source} {s.passage.path.stem} {s.lead_in}" for s in sources).replace("_", " ")
     found = {claimed: _borne_out(claimed, stated, claim, question, titles) for claimed in quantities}

@@ -1,6 +1,7 @@
 """Chooses the few sentences that bear on a claim, and writes them out with what governs them."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -51,11 +52,20 @@ def nearest(claim: str, evidence: Sequence[Evidence], models: Models) -> list[Ev
     scores = {
         u: ALL_WORDS * sum(weights.get(term, 0) for term in own) / whole - len(own) / 500 for u, own in held.items()
     }
+    # A translation has few of its source's words, so its figures and the search's scores count too.
+    is_unmet = 2 * sum(weight for term, weight in weights.items() if not counts[term]) > whole
+    if is_translation := is_unmet and evidence and language_of(claim) != language_of(evidence[0].passage.text):
+        scores = {u: s + u.score + ALL_WORDS * bool(_digits(claim) & _digits(u.text)) for u, s in scores.items()}
     near = sorted(held, key=lambda unit: -scores[unit])[:RERANKED]
-    if len(near) > 1 and language_of(f"{claim} {near[0].text}") == "english":
+    if len(near) > 1 and not is_translation and language_of(f"{claim} {near[0].text}") == "english":
         for unit, logit in zip(near, models.reranker().score(claim, [u.in_context for u in near]), strict=True):
             scores[unit] += logit
     return sorted((replace(unit, score=scores[unit]) for unit in near), key=lambda unit: -unit.score)
+
+
+def _digits(text: str) -> set[str]:
+    """1.325 and 1,325 are alike."""
+    return set(re.findall(r"\d+", re.sub(r"[.,](?=\d)", "", text)))
 
 
 def _named_cells(claim: str, evidence: Sequence[Evidence]) -> list[Evidence]:
