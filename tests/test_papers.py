@@ -119,7 +119,8 @@ def test_the_year_in_which_a_file_was_made_is_not_cited(indexed):
 @pytest.mark.parametrize("files", [{"a.md": NOTE}, {"a.md": FINDING, "refs.bib": LIBRARY}])
 def test_a_reference_is_found_and_is_no_evidence(ask, index, files):
     claim = "Caffeine improves memory."
-    assert ask(files, "Does caffeine improve memory?", claim).declined
+    answer = ask(files, "Does caffeine improve memory?", claim)
+    assert (answer.outcome, "Caffeine improves" in answer.closest.quote) == ("unsure", True)
     assert "Caffeine improves" in index.search("caffeine").hits[0].text
     assert not index.verify(claim).supported
     assert "Caffeine" not in "".join(summary.text or "" for summary in index.summarize("docs"))

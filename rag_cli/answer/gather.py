@@ -9,7 +9,7 @@ from rag_cli.answer.mismatch import mismatch
 from rag_cli.answer.weights import probability
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Evidence, Passage
-from rag_cli.search.evidence import label_fit, units_of
+from rag_cli.search.evidence import label_fit, references_of, units_of
 from rag_cli.search.find import Hit, find, passages, with_identity, without_naming
 from rag_cli.search.identity import Named
 from rag_cli.search.languages import can_rerank, crosses, language_asked, multilingual_embedder
@@ -40,6 +40,8 @@ UNEMBEDDED = 0.4
 FOR_TABLES = 10
 ON_SUBJECT = 0.5
 """The probability of being on the documents' subject, under which a question without an answer is `absent`."""
+CITED = 0.4
+"""With more of the question in a reference, it is `unsure` and not `absent`."""
 ALL_MET = 0.9
 """With this share of the question in one passage it is on the subject, whatever the reranker makes of it."""
 LEAST_MET = 0.15
@@ -82,6 +84,8 @@ class Found:
     is_pointed_at: bool = False
     """The question itself led to these passages, by a document's name, a page, a date or the like."""
     notes: tuple[str, ...] = ()
+    reference: Evidence | None = None
+    """An entry in a list of references that has more of the question than any passage."""
     further: tuple[Passage, ...] = ()
     """The nearest passages and a few more, among which to look for a table."""
     is_multilingual: bool = False
@@ -118,6 +122,8 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
         question = question.reworded(text)
         further, named = find(view, question, models, replace(options.search, k=max(options.k, FOR_TABLES)))
     further, versions = by_age(view, question, further, named, allowed)
+    cited = [entry for passage in passages(further[: options.k]) for entry in references_of(passage)]
+    further = sorted(further, key=_is_references)  # So that they crowd out no evidence.
     hits, sides = further[: options.k], question.sides
     for side in sides if hits else ():  # So that neither crowds out the other.
         own = find(view, question.reworded(side), models, options.search)[0][:1]
@@ -153,11 +159,16 @@ def gather(view: View, question: Question, models: Models, options: AskOptions) 
         versions=versions,
         mismatch=doubt,
         one_document=named.sure,
+        reference=next((entry for entry in cited if scorer.met(entry.text) > max(met, CITED)), None),
         is_pointed_at=bool(question.focus.labels) or named.sure,
         notes=tuple(f"“{typed}” is taken to mean “{meant}”." for typed, meant in mended.items()),
         further=(*nearest, *passages(further[options.k :])),
         is_multilingual=bool(similarities and multilingual_embedder(view, models)),
     )
+
+
+def _is_references(hit: Hit) -> bool:
+    return {block.kind for block in hit.stored.chunk.blocks} - {"heading"} == {"reference"}
 
 
 def best_of(units: Sequence[Evidence]) -> Evidence:

@@ -97,3 +97,5 @@ def searched(context: Context, found: Found) -> Iterator[Candidate | None]:
             own = beside_table(context, table, found, FROM_PASSAGES[context.profile])
             yield replace(own, evidence=()) if own and found.seems_off_subject else own
         yield None if is_first else table
+    if found.reference:
+        yield Candidate(evidence=[found.reference], doubt="Only a list of references mentions it.")
