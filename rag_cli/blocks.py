@@ -6,8 +6,11 @@ from typing import Literal
 
 Kind = Literal["text", "heading", "item", "code", "header", "row", "reference"]
 """A reference is an entry in a list of cited works. It can be searched, and is no evidence."""
-Markup = Literal["", "markdown", "json", "hidden"]
-"""How a block's text is written. A hidden one is source that a reader does not see, such as a comment."""
+Markup = Literal["", "markdown", "json", "hidden", "property"]
+"""How a block's text is written. A hidden one is source that a reader does not see, such as a comment.
+
+A property is a row without a table: one field of front matter, as "Label: value".
+"""
 DateSource = Literal["", "properties", "name", "text", "file"]
 QUOTED = "Quoted earlier mail"
 """The `part` of what a message repeats from those before it."""
@@ -59,7 +62,7 @@ class Table:
 class Block:
     """A paragraph, heading, list item, piece of code, table header or table row, with its place.
 
-    Where `line` is set, `text` is the file's own text from that line on, so it can be quoted.
+    Where `line` is set, `text` is the file's own text from that line on, so it can be quoted. Only a property is not.
     """
 
     text: str
@@ -84,6 +87,8 @@ class Block:
     date: str = ""
     """The ISO day on which it was sent, in a file of several messages."""
     entry: Entry | None = None
+    links: tuple[str, ...] = ()
+    """The notes and files that it links to, as they are written but without a heading: "Dune", "../plan.md"."""
 
     @property
     def last_line(self) -> int | None:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
-from datetime import date, datetime
+from datetime import date
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict, cast, get_args, get_origin, get_type_hints
@@ -173,7 +173,7 @@ class Filters:
     within: tuple[str, ...] = ()
     """Paths or globs. Only their files are searched."""
     since: str | None = None
-    """A day, month or year in ISO form. Like `until`, it is itself included."""
+    """A day or a period, as "2024-03", "7d" or "last month". Like `until`, it is itself included."""
     until: str | None = None
     author: tuple[str, ...] = ()
     tag: tuple[str, ...] = ()
@@ -185,9 +185,7 @@ class Filters:
             object.__setattr__(self, name, as_tuple(name, getattr(self, name)))
         for name in ("since", "until"):
             if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, _period(name, str(given).strip()))
-        if self.since and self.until and self.since[: len(self.until)] > self.until:
-            raise RagError(f"--since {self.since} is after --until {self.until}.")
+                object.__setattr__(self, name, str(given).strip())
 
     @property
     def filters(self) -> dict[str, Any]:
@@ -305,15 +303,6 @@ def require_number(name: str, value: Any, least: float) -> None:
         raise RagError(f"{name} is {value!r}; it must be a {'whole ' if kind is Integral else ''}number.")
     if value is not None and not value >= least:
         raise RagError(f"{name} is {value}; it must be {least:g} or more.")
-
-
-def _period(name: str, text: str) -> str:
-    try:
-        if len(text) in (4, 7):
-            return date.fromisoformat(f"{text}-01-01"[:10]).isoformat()[: len(text)]
-        return datetime.fromisoformat(text).date().isoformat()
-    except ValueError:
-        raise RagError(f"--{name} {text:.40} is no date. Write it as 2024-03-15, 2024-03 or 2024.") from None
 
 
 def as_tuple(name: str, given: object) -> tuple[str, ...]:

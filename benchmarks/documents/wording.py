@@ -31,6 +31,7 @@ MEASURED = {
     "filings": slice(None), "xquad-de": slice(None),
 }  # fmt: skip
 DRAWS = {"summary": 350, "gist": 200, "about": 250, "list": 250, "definition": 120, "comparison": 100, "lookup": 170}
+DRAWS |= {"links": 200, "tasks": 200}
 """Examples for each wording."""
 UNLABELLED = re.compile(
     r"(?i)\b(?:differ|compar|contrast|distinguish|defined\b|definition|(?:say|think|write) (?:about|of))|about\W*$"

@@ -1,4 +1,4 @@
-"""Answers the questions that are about documents: lists, counts, definitions, places and summaries.
+"""Answers the questions that are about documents: lists, counts, definitions, places, summaries, links and tasks.
 
 Apart from a large model's summary, every line is the index's own count or the source's own words.
 """
@@ -8,14 +8,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, groupby, repeat
 
 from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.extent import rule_at
 from rag_cli.answer.gather import Found, best_of, gather
 from rag_cli.answer.summary import WORDS, quotations, summary
+from rag_cli.documents.links import Links
 from rag_cli.documents.listing import definitions, mention_in, mentions
 from rag_cli.documents.plan import Plan
 from rag_cli.documents.sentences import evenly, length, opening, read_document
+from rag_cli.documents.summary import pick
+from rag_cli.documents.tasks import open_tasks
 from rag_cli.records import Claim, Evidence
 from rag_cli.search.acronyms import in_own_terms
 from rag_cli.search.find import find
@@ -24,6 +28,7 @@ from rag_cli.search.question import Focus
 from rag_cli.search.scope import allowed_documents
 from rag_cli.search.versions import among_versions
 from rag_cli.store.rows import Document, StoredChunk
+from rag_cli.text.dates import spelled
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.verify.cite import Citations, quote_of
 
@@ -32,6 +37,8 @@ SIDE_BY_SIDE = 3
 """So many documents are summed up or quoted in one answer. Of more, the user is asked to choose."""
 WHOLE_PLACE = 400
 """The words up to which a page or a section is given whole."""
+PERIOD_WORDS, DAY_WORDS = 700, 25
+"""What the notes of a period are cut to in all, and the least that each of them gets."""
 REMARK_WORDS = 100
 ON_SUBJECT = 0.6
 """The share of a subject's words, by their rarity, that a remark on it has."""
@@ -49,6 +56,9 @@ def from_documents(context: Context, plan: Plan) -> Candidate | None:
         "place": job.sum_up,
         "remarks": job.quote_remarks,
         "comparison": job.compare,
+        "backlinks": job.list_backlinks,
+        "links": job.list_links,
+        "tasks": job.list_tasks,
     }[plan.job]()
 
 
@@ -113,9 +123,64 @@ class _Job:
 
     def _line(self, document: Document, quote: Evidence | None, *, titled: bool = False) -> Claim:
         title = f" ({document.properties.title})" if titled and document.properties.title else ""
-        said = f": {' '.join(quote.text.split())}" if quote else ""
+        said = f": {' '.join(quote.text.split()).removeprefix('- ')}" if quote else ""
         cited = self._citations.add([quote] if quote else [])
         return Claim(f"- {self._name(document)}{title}{said}", cited, "supported", gap="\n")
+
+    def list_backlinks(self) -> Candidate | None:
+        links = Links(self._view)
+        if not (targets := self._linked(links)):
+            return None
+        found, names = links.to(targets, self._allowed), " or ".join(map(self._target, targets[:LISTED]))
+        count = {0: "No note links", 1: "1 note links"}.get(len(found), f"{len(found):,} notes link")
+        lines = [self._line(link.source, link.quote) for link in found[:LISTED]]
+        return self._listed(f"{count} to {names}.", lines, len(found))
+
+    def list_links(self) -> Candidate | None:
+        links = Links(self._view)
+        if not (sources := [own for own in self._linked(links) if isinstance(own, Document)]):
+            return None
+        found, names = links.out_of({own.id for own in sources}), " and ".join(map(self._target, sources[:LISTED]))
+        lines = [
+            Claim(f"- {self._target(link.target)}", self._citations.add([link.quote]), "supported", gap="\n")
+            for link in found[:LISTED]
+        ]
+        count = f"{len(found):,} note or file" if len(found) == 1 else f"{len(found) or 'no'} notes or files"
+        return self._listed(f"{names} {'link' if sources[1:] else 'links'} to {count}.", lines, len(found))
+
+    def _linked(self, links: Links) -> list[Document | str]:
+        """A note may be called anything, so its name may run on past the words that were taken for it."""
+        text, name = self._plan.question.typed or self._plan.question.text, self._plan.subject
+        return links.called(text[text.rfind(name) :], name) if links else []
+
+    def _target(self, target: Document | str) -> str:
+        return f"“{target}” (not in the index)" if isinstance(target, str) else self._name(target)
+
+    def list_tasks(self) -> Candidate | None:
+        subject, period = self._plan.subject, self._plan.period
+        if not (every := open_tasks(self._view, self._documents, self._focus)) and not self._focus.documents:
+            return None  # They may be kept in a table, or in sentences.
+        found = [task for task in every if task.is_about(subject) and (not period or task.is_of(period))]
+        which = "".join([subject and f" on “{subject}”", period and f" dated {spelled(period)}"])
+        which += "".join(f" in {label}" for label in self._focus.labels)
+        if subject and every and not found:
+            return self.declined(f"None of the {len(every):,} open tasks is{which}.", every[0].unit)
+        lines: list[Claim] = []
+        for document, tasks in groupby(found[:LISTED], key=lambda task: task.document):
+            gaps = chain([f"\n\n{self._name(document)}:\n"], repeat("\n"))
+            lines += [
+                Claim(f"- {t.unit.text}", self._citations.add([t.unit]), "supported", gap=next(gaps)) for t in tasks
+            ]
+        count = f"{len(found):,} open task{'s' if found[1:] else ''}" if found else "No open tasks"
+        return self._listed(f"{count}{which}.", lines, len(found))
+
+    def _listed(self, total: str, lines: Sequence[Claim], count: int) -> Candidate:
+        if self._plan.is_count and self._options.short:
+            return self._given(
+                [Claim(str(count), tuple(dict.fromkeys(n for c in lines for n in c.citations)), "supported")]
+            )
+        more = f"These are the first {LISTED}. Choose others with --in, --since or --until." if count > LISTED else ""
+        return self._given([Claim(total, (), "supported"), *lines], more)
 
     def define(self) -> Candidate | None:
         if not (found := definitions(self._view, self._plan.subject, self._allowed)):
@@ -135,7 +200,10 @@ class _Job:
         plan, documents = self._plan, self._documents
         if plan.subject:
             return self._summary(replace(self._focus, documents=self._allowed), WORDS)
-        if own := documents[0] if len(documents) == 1 else among_versions(documents, plan.question.age):
+        own = documents[0] if len(documents) == 1 else among_versions(documents, plan.question.age)
+        if plan.period and not (own or plan.wants_one) and 0 < len(documents) <= LISTED:
+            return self._day_by_day()
+        if own:
             answer = self._summary(replace(self._focus, documents={own.id}), WORDS)
             others = _names(document for document in documents if document is not own)
             answer.notes.append(others and f"This is {own.path.name}. Other versions: {others}.")
@@ -147,9 +215,20 @@ class _Job:
             return self.declined(f"{_counted(len(documents))} could be meant: {_names(documents)}. {CHOOSE}", closest)
         return self._side_by_side(self._in_brief)
 
+    def _day_by_day(self) -> Candidate | None:
+        """In their own words, since a model would take minutes over a month of notes."""
+        self._documents.sort(key=lambda document: document.properties.date)
+        words = max(DAY_WORDS, PERIOD_WORDS // len(self._documents))
+        read = {document: read_document(self._view, document, self._focus) for document in self._documents}
+        kept = {own.id: pick(units, words, own.language) for own, units in read.items()}
+        is_cut = any(len(kept[own.id]) < len(units) for own, units in read.items())
+        return self._side_by_side(
+            self._quoting(kept), "The longer ones are cut to their main sentences." if is_cut else ""
+        )
+
     def _summary(self, focus: Focus, words: int) -> Candidate:
         size = 0
-        if self._plan.job == "place":
+        if self._plan.job == "place" or (self._plan.period and not self._plan.subject):
             [document] = self._view.catalog.documents(focus.documents)
             units = read_document(self._view, document, focus)
             if 0 < (size := sum(length(unit.text) for unit in units)) <= WHOLE_PLACE:

@@ -92,7 +92,8 @@ def model_flags(
 
 def filter_flags(
     since: Annotated[
-        str | None, Option(metavar="DATE", help="Use only documents from this day, month or year on, as 2024-03.")
+        str | None,
+        Option(metavar="DATE", help="Use only documents from then on: 2024-03, 7d, yesterday, 'last month'."),
     ] = None,
     until: Annotated[str | None, Option(metavar="DATE", help="Use only documents up to the end of it.")] = None,
     author: Annotated[
@@ -113,7 +114,10 @@ def filter_flags(
 ) -> dict[str, Any]:
     """The filters that go with `--in`, as keywords for `Index`. A bad date is refused now, and not at each question."""
     given: dict[str, Any] = {"since": since, "until": until, "author": author, "tag": tag, "type": types}
-    Filters(**given)
+    if since is not None or until is not None:
+        from rag_cli.search.scope import days_of
+
+        days_of(Filters(**given))
     return {name: value for name, value in given.items() if value is not None}
 
 

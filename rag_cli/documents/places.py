@@ -13,7 +13,8 @@ from rag_cli.documents.references import CAPTIONED, PAGES, Reference, references
 from rag_cli.documents.wording import wording_of
 from rag_cli.search.languages import language_asked
 from rag_cli.search.question import Question
-from rag_cli.store.rows import load_chunk
+from rag_cli.store.keyword_files import name_of
+from rag_cli.store.rows import Document, load_chunk
 from rag_cli.store.store import View
 from rag_cli.text.compounds import held_terms
 from rag_cli.text.terms import content_terms, fold, is_function_word, terms, words
@@ -95,6 +96,16 @@ def titled(view: View, title: str, allowed: Collection[int] | None) -> tuple[Blo
     best = [heading for heading, count in others.items() if count == min(others.values())]
     found = {id_: set(range(len(c.blocks))) for id_, c in chunks.items() if not set(best).isdisjoint(c.section)}
     return found, "".join(best[:1])
+
+
+def is_part(view: View, noun: str, documents: Collection[Document]) -> bool:
+    """Whether "the presentation" is a section of the documents, and not what they are themselves."""
+    wanted = set(content_terms(noun))
+    if not wanted or any(wanted <= set(terms(f"{name_of(own)} {own.title}")) for own in documents):
+        return False
+    headed, _ = titled(view, noun, [document.id for document in documents])
+    openings = (pair for document in documents if headed for pair in view.catalog.texts_of(document.id)[:1])
+    return bool(headed) and not any(wanted <= set(terms(text)) for id_, text in openings if id_ not in headed)
 
 
 def text_at(view: View, blocks: Mapping[int, Set[int]]) -> list[str]:

@@ -12,7 +12,9 @@ from rag_cli.search.scope import allowed_documents
 from rag_cli.settings import AskOptions
 from rag_cli.store.store import View
 
-Job = Literal["lookup", "list", "definition", "summary", "place", "remarks", "comparison"]
+Job = Literal[
+    "lookup", "list", "definition", "summary", "place", "remarks", "comparison", "backlinks", "links", "tasks"
+]
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Plan:
     missing: str | None = None
     """Says what the question points to that the index does not have."""
     note: str | None = None
+    period: str = ""
+    """In ISO form, the date that chose the documents, or that is to choose the tasks."""
 
     def told_in(self, answer: Answer) -> Answer:
         labels = " and ".join(self.question.focus.labels)
@@ -42,14 +46,18 @@ def plan(view: View, question: Question, options: AskOptions, history: Sequence[
         job, subject = "place", ""
     if job == "lookup" and not request.is_narrowed:
         focus = question.focus  # The search prefers a document that is named, and does not shut the others out.
-    elif job in ("summary", "place") and not subject and history and history[-1].citations:
+    elif job in ("summary", "place") and not (subject or request.period) and history and history[-1].citations:
         # "Summarize it" and "What is on page 2?" are about the document in hand.
         cited = view.catalog.document(history[-1].citations[0].passage.path)
         if cited and not request.is_named and cited.id in (focus.among(allowed) or [cited.id]):
             focus = replace(focus, documents={cited.id})
     is_count, wants_one = bool(wording.span("count")), bool(wording.span("kind", "name")) and not request.is_named
     question = replace(request.question, focus=focus)
-    return Plan(question, job, subject, is_count, wants_one, request.missing, request.note)
+    return Plan(question, job, subject, is_count, wants_one, request.missing, request.note, request.period)
+
+
+def _has_date(request: Request) -> bool:
+    return any(reference.kind == "date" for reference in request.wording.references)
 
 
 def _job(request: Request, is_alone: Callable[[], bool]) -> tuple[Job, str]:
@@ -61,8 +69,12 @@ def _job(request: Request, is_alone: Callable[[], bool]) -> tuple[Job, str]:
     if intent == "list":
         is_unknown = wording.span("name", "kind") and not request.is_named  # As "books" are, in a syllabus.
         return ("lookup" if is_unknown and (not subject or is_alone()) else "list"), subject
-    if intent == "definition" and subject:
-        return "definition", subject
+    if intent == "tasks" or (intent == "definition" and subject):
+        return intent, subject
+    if intent == "links" and (linked := wording.words("subject") or wording.words("other")):
+        return "backlinks" if subject else "links", linked
+    if intent in ("gist", "summary") and not (is_found or subject or name) and _has_date(request):
+        return "lookup", ""  # No document is of that time, but one may tell of it.
     if intent == "summary":
         return "summary", subject or name or ("" if focus.speaker else wording.words("speaker"))
     if request.files > 1 and intent in ("comparison", "lookup"):  # Or else one file would answer for all.

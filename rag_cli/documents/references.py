@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from rag_cli.formats.registry import BUILT_IN
-from rag_cli.text.dates import YEAR, dates_in
+from rag_cli.text.dates import WEEKDAY, YEAR, dates_in
 from rag_cli.text.numbers import CURRENCY
+from rag_cli.text.periods import local_today, relative_periods
 
 Span = tuple[int, int]
 
@@ -15,11 +17,16 @@ class Reference(NamedTuple):
     kind: Literal["file", "place", "date"]
     span: Span
     value: str
-    """A file's name; a place's number; or a date in ISO form, with "????" for a year that is not given."""
+    """A file's name; a place's number; or a date in ISO form, with "????" for a year that is not given.
+
+    A week is its first and last day with a slash between them.
+    """
     unit: str = ""
     """What kind of place, as "page" or "clause"."""
     last: str = ""
     """Where a range of places ends."""
+    is_relative: bool = False
+    """A date that is counted from today. Where a document has the same words, it means another."""
 
 
 PAGES = ("page", "slide")
@@ -52,7 +59,7 @@ def references_in(text: str) -> list[Reference]:
     """In reading order. None overlaps another."""
     files = (match for match in _FILE.finditer(text) if match["suffix"].lower() in _SUFFIXES)
     found = [Reference("file", match.span(), match[0].lstrip("(")) for match in files]
-    for one in (*map(_place, _PLACE.finditer(text)), *_dates(text)):
+    for one in (*map(_place, _PLACE.finditer(text)), *_dates(text), *_relative_dates(text)):
         if not any(start < one.span[1] and one.span[0] < end for _, (start, end), *_ in found):
             found.append(one)
     return sorted(found, key=lambda reference: reference.span)
@@ -92,6 +99,27 @@ def _dates(text: str) -> Iterator[Reference]:
             yield Reference("date", (start, end), value)
 
 
+def _relative_dates(text: str) -> Iterator[Reference]:
+    """Not "the last day" or "the last week of term", nor the weekday of "Monday 3 March" or "every Monday"."""
+    today = local_today()
+    for (start, end), period in relative_periods(text, today, weekdays=True):
+        written, before, after = text[start:end].lower(), text[:start].lower(), text[end:].lower()
+        is_weekday = bool(re.fullmatch(WEEKDAY, written))  # A timetable's Monday is any Monday.
+        is_of_other = written.startswith(("last", "next")) and (written.endswith(" day") or after.startswith(" of "))
+        is_any = is_weekday and (re.match(r",? (?:the )?\d", after) or re.search(r"\b(?:every|each|a|next) $", before))
+        if is_of_other or is_any:
+            continue
+        if since := re.search(r"\bsince $", before):
+            days = replace(period, last=max(period.first, today))
+            yield Reference("date", (since.start(), end), days.iso, is_relative=True)
+        else:
+            span = (start, end + 2 if re.match(r"['’]s\b", after) else end)
+            yield Reference("date", span, period.iso, is_relative=not is_weekday)
+
+
 def falls_in(date: str, period: str) -> bool:
     """Both are in ISO form. A date that is less exact than the period is not known to fall in it."""
+    if "/" in period:
+        first, last = period.split("/")
+        return len(date) == len(first) and first <= date <= last
     return len(date) >= len(period) and all(wanted in ("?", own) for wanted, own in zip(period, date, strict=False))

@@ -5,15 +5,16 @@ passage that mentions the reference, and has more of the question, keeps the sea
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import get_args
 
 from rag_cli.blocks import QUOTED, Block
+from rag_cli.documents.dated import date_asked, focus_on, has_date, is_over, is_record, names_dated_property
 from rag_cli.documents.naming import documents_called, files_called, work_cited
-from rag_cli.documents.places import Blocks, blocks_where, numbered, text_at, titled
-from rag_cli.documents.references import CAPTIONED, PAGES, Reference, Span, falls_in, references_in
+from rag_cli.documents.places import Blocks, blocks_where, is_part, numbered, text_at, titled
+from rag_cli.documents.references import CAPTIONED, PAGES, Reference, Span, references_in
 from rag_cli.documents.wording import Wording, wording_of
 from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.search.acronyms import in_own_terms
@@ -24,15 +25,16 @@ from rag_cli.search.scope import is_author
 from rag_cli.search.versions import chosen_by_age
 from rag_cli.store.rows import Document
 from rag_cli.store.store import View
-from rag_cli.text.dates import spelled
+from rag_cli.text.dates import date_of, spelled
+from rag_cli.text.periods import local_today
 from rag_cli.text.terms import content_terms, fold, terms
 
 COMPARED = 30
 """How many passages are looked at, to see how much of the question a place has."""
+AS_MUCH = 0.7
+"""A place that has this share of what the best passage has of the question is as good."""
 _NAMING = (("name", "kind", "subject", "section"), ("name", "kind"), ("name",))
 """The roles whose words may name a document. By wording alone, "the leases" may as well be a subject."""
-_ONE_MAIL = (".eml", ".msg")
-_OPENING_CHUNKS = 3
 _TOPIC = re.compile(r"(?i)(?: \w+)? (?:on|about|with|regarding) (?:(?:the|my|our) )?(.+)")
 _LEADS_IN = re.compile(r"(?i)(?:\b(in|on|at|of|from|under|during|according to) )?(?:(?:the|my|our) )?(?:file )?$")
 
@@ -53,17 +55,26 @@ class Request:
     missing: str | None = None
     """Says what it points to that the index does not have."""
     note: str | None = None
+    period: str = ""
+    """The date that chose its documents, or that is to choose its tasks."""
 
 
 def understand(view: View, question: Question, allowed: set[int] | None) -> Request:
     wording = wording_of(question.text)
     narrowing = _Narrowing(view, wording, allowed)
-    narrowing.to_files()
-    narrowing.to_names()
-    narrowing.to_speaker()
-    narrowing.to_date()
-    narrowing.to_age()
-    narrowing.to_place(question)
+    if wording.intent == "links":  # The note that it names is linked to, and is not where to look.
+        narrowing.to_date()
+    elif wording.intent == "tasks":
+        narrowing.to_files()
+        narrowing.period = narrowing.date.value if narrowing.date else ""
+    else:
+        narrowing.to_files()
+        narrowing.to_names()
+        narrowing.to_speaker()
+        narrowing.to_date()
+        narrowing.to_age()
+        narrowing.to_place(question)
+    wording = replace(wording, intent="lookup") if narrowing.is_for_part else wording
     rest, focus = narrowing.rest(), narrowing.focus
     question, note = in_own_terms(view, question.reworded(rest) if content_terms(rest) else question, allowed)
     sides = (wording.words("subject"), wording.words("other")) if wording.intent == "comparison" else ()
@@ -72,9 +83,8 @@ def understand(view: View, question: Question, allowed: set[int] | None) -> Requ
     names = tuple(name for name in question.names if name not in focus.speaker)
     question = replace(question, names=names, focus=focus, age=narrowing.age, sides=sides if all(sides) else ())
     subject = re.sub(r"(?i)^(?:the|an?) ", "", narrowing.subject)
-    return Request(
-        wording, question, subject, narrowing.is_named, narrowing.is_narrowed, narrowing.files, narrowing.missing, note
-    )
+    is_named, is_narrowed, files = narrowing.is_named, narrowing.is_narrowed, narrowing.files
+    return Request(wording, question, subject, is_named, is_narrowed, files, narrowing.missing, note, narrowing.period)
 
 
 def pointed_to(view: View, question: Question, allowed: set[int] | None) -> tuple[Question, bool]:
@@ -94,6 +104,8 @@ class _Narrowing:
         self.age: Age | None = next((age for age in get_args(Age) if wording.span(age)), None)
         self.missing: str | None = None
         self.subject, self.files = wording.words("subject"), 0
+        self.date, self.period, self.is_for_part = date_asked(wording.text, wording.references), "", False
+        self._dropped: Span | None = None
 
     @property
     def _documents(self) -> set[int] | None:
@@ -174,41 +186,89 @@ class _Narrowing:
         self._narrow(self._of(blocks), f"the words of {name}", speaker=name)
 
     def to_date(self) -> None:
-        if len(dates := self._references("date")) != 1:
+        date, noun, subject = self.date, self._wording.span("name", "kind"), self._wording.span("subject", "other")
+        if not date or (subject and subject[0] <= date.span[0] < subject[1]):
             return
-        [date], noun = dates, self._wording.span("name", "kind")
-        subject = self._wording.span("subject")
-        if (len(date.value) == len("2024") and not noun) or (subject and subject[0] <= date.span[0] < subject[1]):
+        if len(date.value) == len("2024") and not noun and (self._is_lookup or not date.is_relative):
             return
-        documents = self._view.catalog.documents(self._documents)
-        dated = {d.id: d.properties.date for d in documents if d.properties.date_source != "file"}
-        focus = Focus({id_ for id_, day in dated.items() if falls_in(day, date.value)})
-        if any(is_spreadsheet(document.path) for document in documents if document.id in (focus.documents or ())):
+        if self._wording.intent in ("gist", "summary", "about") and not (noun or subject or self.focus.labels):
+            self._to_period(date)
+            return
+        documents, is_relative = self._view.catalog.documents(self._documents), date.is_relative and not noun
+        focus = focus_on(self._view, documents, date.value, entries=is_relative, lines=is_relative and self._is_lookup)
+        own, span = [document for document in documents if document.id in (focus.documents or ())], date.span
+        if any(is_spreadsheet(document.path) for document in own):
             return  # Its rows have dates of their own, and "January to March" needs the other months' files too.
-        if boxes := [document.id for document in documents if self._has_messages(document)]:
-            whole = blocks_where(self._view, set(focus.documents or ()).difference(boxes), "", lambda _: True)
-            hint = f'"date":"{date.value.replace("?", ".")}'
-            focus = self._of(whole | blocks_where(self._view, boxes, hint, lambda b: falls_in(b.date, date.value)))
-        label, span = f"what is dated {spelled(date.value)}", date.span
-        if not focus.documents:
-            if (noun and self.is_named and dated) or self._wording.intent == "list":
+        if not own:
+            are_dated = noun and self.is_named and any(d.properties.date_source != "file" for d in documents)
+            if (are_dated or self._wording.intent == "list") and not self._is_of_property(date):
                 self._lacks(date, f"None of those documents is dated {spelled(date.value)}.", firmly=True)
-        elif noun and (self.is_named or not self._is_lookup or self._has_subject(focus, date.span, noun)):
+        elif self._is_lookup and self._is_of_property(date):
+            return
+        elif noun and is_part(self._view, self._wording.text[slice(*noun)], own):
+            self.is_for_part = self._is_lookup = True
+            self._narrow_to_date(focus, date)
+        elif noun and (self.is_named or not self._is_lookup or self._has_subject(focus, span, noun)):
             is_near = max(span[0], noun[0]) - min(span[1], noun[1]) <= len(" from ")
-            self._narrow(focus, label, (min(span[0], noun[0]), max(span[1], noun[1])) if is_near else span)
-        elif len(focus.documents) < len(documents) or boxes:
-            is_there = not self._is_lookup or self._has_subject(focus, date.span)
-            if is_there and not self._is_only_mentioned(span, focus, or_equal=True):
-                self._narrow(focus, label)
+            self._narrow_to_date(focus, date, (min(span[0], noun[0]), max(span[1], noun[1])) if is_near else span)
+        elif (len(own) < len(documents) or focus.blocks or all(map(is_record, own))) and (
+            not self._is_lookup or self._is_answered_in(focus, date, documents)
+        ):
+            self._narrow_to_date(focus, date)
 
-    def _has_messages(self, document: Document) -> bool:
-        """Whether it is a mailbox or a chat, in which each message has its own day. Their senders are authors."""
-        if '"authors"' not in document.stated or document.path.suffix.lower() in _ONE_MAIL:
-            return False
-        return any('"date":"' in body for _, body in self._view.catalog.bodies_of(document.id, _OPENING_CHUNKS))
+    def _to_period(self, date: Reference) -> None:
+        """ "What happened in April?" is for April's minutes, and not for a lease that was signed then."""
+        documents = self._view.catalog.documents(self._documents)
+        prose = [document for document in documents if not is_spreadsheet(document.path)]
+        focus = focus_on(self._view, prose, date.value, entries=True, lines=False)
+        if date.is_relative and not focus.documents:
+            focus = focus_on(self._view, documents, date.value, entries=False, lines=True)
+        is_named = any(date_of(own.path.stem) for own in prose if own.id in (focus.documents or ()))
+        if focus.documents and (is_named or focus.blocks or not self._mentioning(date.span)):
+            self._narrow_to_date(focus, date, date.span)
+        elif date.is_relative or (prose and all(map(is_record, prose))):
+            self._lacks(date, f"No document is dated {spelled(date.value)}.")
+
+    def _is_of_property(self, date: Reference) -> bool:
+        rest = self.rest(date.span)
+        found = (
+            self._view.keywords.search(weights, COMPARED, self._documents)
+            if (weights := self._weights(date.span))
+            else {}
+        )
+        return names_dated_property(rest, self._view.catalog.chunks(found))
+
+    def _is_answered_in(self, focus: Focus, date: Reference, documents: Sequence[Document]) -> bool:
+        """Another day's note is no rival, whatever words it has. Nor is an undated text, about yesterday."""
+        rivals = [document for document in documents if not is_record(document)]
+        if (focus.documents or set()) <= {document.id for document in rivals} and not (focus.blocks and is_over(date)):
+            is_there = self._has_subject(focus, date.span)
+        else:
+            others = Focus({document.id for document in rivals if is_spreadsheet(document.path) or not is_over(date)})
+            is_there = self._best_in(focus, date.span) >= AS_MUCH * self._best_in(others, date.span)
+        return is_there and not self._is_only_mentioned(date.span, focus, or_equal=True)
+
+    def _narrow_to_date(self, focus: Focus, date: Reference, *spans: Span) -> None:
+        """The date has done its work, and need not stand in the text too. It stays where it may pick a row or line."""
+        typed = self._wording.text[slice(*date.span)].lower().replace("’", "'").removesuffix("'s")
+        weights, inside = self._weights(date.span), self._best_in(focus, date.span)
+        own = [
+            c
+            for c in self._view.catalog.chunks(self._mentioning(date.span))
+            if c.document.id in (focus.documents or ())
+        ]
+        lines = (line for c in own for line in c.text.split("\n")[1:] if fold(typed) in fold(line))
+        has_tables = any(map(self._view.catalog.headers_of, focus.documents or ()))
+        if not (spans or has_tables or 0 < inside <= _most(weights, lines)):
+            self._dropped = date.span
+        is_counted = not has_date(typed, date.value) and not typed.isdigit()  # A model must be told when that was.
+        self._narrow(focus, f"what is dated {spelled(date.value)}{f' ({typed})' if is_counted else ''}", *spans)
+        self.period = date.value
 
     def to_age(self) -> None:
         """ "The latest minutes" are one document. In "the latest limit", the search chooses among versions."""
+        if self.date and self.date.is_relative and self.date.value == str(local_today()) and not self.period:
+            self.age = self.age or "newest"  # As in "What is the limit today?".
         span, noun = self._wording.span(self.age or ""), self._wording.span("name", "kind")
         if not (self.age and span and noun and 0 <= noun[0] - span[1] <= 1):
             self._to_newest_mentions(span)
@@ -276,10 +336,14 @@ class _Narrowing:
     def rest(self, *more: Span) -> str:
         """The question without what pointed: "in review.pdf" goes, and a subject such as "page 3" becomes "it"."""
         text, edge = self._wording.text, len(self._wording.text)
-        for start, end in sorted({*self.spent, *more}, reverse=True):
+        spans = {*self.spent, *more, *filter(None, [self._dropped])}
+        for start, end in sorted(spans, reverse=True):
             if end <= edge and (lead := _LEADS_IN.search(text[:start])):
-                text, edge = f"{text[: lead.start()]}{'' if lead[1] else 'it'}{text[end:]}", lead.start()
-        return re.sub(r"[ ,]+(?=[?.,]|$)|^[, ]+", "", " ".join(text.split())) if self.spent or more else text
+                cut, gap = lead.start(), "" if lead[1] else "it"
+                if (start, end) == self._dropped:  # "in April" goes, and "in the April talk" is "in the talk".
+                    cut, gap = cut if lead[0] == f"{lead[1]} " else start, ""
+                text, edge = f"{text[:cut]}{gap}{text[end:]}", cut
+        return re.sub(r"[ ,]+(?=[?.,]|$)|^[, ]+", "", " ".join(text.split())) if spans else text
 
     def _narrow(self, focus: Focus, label: str, *spans: Span, speaker: str = "") -> None:
         if (before := self.focus.blocks) is not None and (new := focus.blocks) is not None:
@@ -304,6 +368,8 @@ class _Narrowing:
         return sorted(scores, key=lambda id_: -scores[id_])
 
     def _mentioning(self, span: Span) -> dict[int, str]:
+        if self.date and self.date.is_relative and self.date.span == span:
+            return {}
         said = self._wording.text[slice(*span)]
         phrase = re.compile(rf"(?<!\w){re.escape(fold(said))}(?!\w|\.\d)")
         chunks = self._view.catalog.chunks(self._holding(said, self._documents)[: 10 * COMPARED])
@@ -320,7 +386,7 @@ class _Narrowing:
             if (c.document.id not in (focus.documents or ()) if focus.blocks is None else c.id not in focus.blocks)
         )
         best = _most(weights, outside)
-        return best > inside or (or_equal and best == inside)
+        return best > inside or (or_equal and 0 < best == inside)
 
     def _is_discussed(self, place: Reference, span: Span, blocks: Blocks) -> bool:
         """A mention must beat a caption by more than a word, such as "shows". A "table 3" may be in a restaurant."""
@@ -332,7 +398,7 @@ class _Narrowing:
 
     def _has_subject(self, focus: Focus, *spans: Span) -> bool:
         """Whether the focus has as much of the rest of the question as anywhere has."""
-        return self._best_in(focus, *spans) >= max(self._best_in(Focus(self._documents), *spans) * 0.7, 1e-9)
+        return self._best_in(focus, *spans) >= max(self._best_in(Focus(self._documents), *spans) * AS_MUCH, 1e-9)
 
     def _weights(self, *spans: Span) -> dict[str, float]:
         return {term: rarity(self._view, term) for term in content_terms(self.rest(*spans))}
@@ -340,7 +406,11 @@ class _Narrowing:
     def _best_in(self, focus: Focus, *spans: Span) -> float:
         weights = self._weights(*spans)
         depth = COMPARED if focus.blocks is None else self._view.keywords.size
-        scores = self._view.keywords.search(dict.fromkeys(weights, 1.0), depth, focus.documents) if weights else {}
+        scores = (
+            self._view.keywords.search(dict.fromkeys(weights, 1.0), depth, focus.documents)
+            if weights and focus.documents != set()
+            else {}
+        )
         ids = [id_ for id_ in scores if focus.blocks is None or id_ in focus.blocks][:COMPARED]
         return _most(weights, (chunk.text for chunk in self._view.catalog.chunks(ids)))
 

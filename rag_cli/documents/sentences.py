@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from rag_cli.blocks import QUOTED, Block
+from rag_cli.blocks import QUOTED
 from rag_cli.formats.chats import opens_message
 from rag_cli.records import Evidence
 from rag_cli.search.evidence import points_back, units_of
@@ -24,30 +24,30 @@ _CLOSERS = "\"'”’)]*」 "
 
 
 def read_document(view: View, document: Document, focus: Focus) -> list[Evidence]:
-    """Its sentences, rows and pieces of code, as far as the focus holds them."""
+    """Its sentences, rows and pieces of code, as far as the focus holds them. Its properties, if it has no more."""
     ids = [id_ for id_, _ in view.catalog.bodies_of(document.id) if focus.blocks is None or id_ in focus.blocks]
-    return read_chunks(view.catalog.chunks(evenly(ids, MOST_CHUNKS)), focus)
+    return _without_properties(read_chunks(view.catalog.chunks(evenly(ids, MOST_CHUNKS)), focus))
 
 
-def read_chunks(chunks: Iterable[StoredChunk], focus: Focus) -> list[Evidence]:
+def read_chunks(chunks: Iterable[StoredChunk], focus: Focus, *, headings: bool = False) -> list[Evidence]:
     hits = [Hit(stored, 0.0) for stored in chunks]
     units = [
         unit
         for hit, passage in zip(hits, passages(hits), strict=True)
-        for unit in units_of(replace(passage, score=None), hit.stored.text.partition("\n")[0], set())
-        if focus.holds(unit) and not _is_front_matter(unit.block)
+        for unit in units_of(replace(passage, score=None), hit.stored.text.partition("\n")[0], set(), headings=headings)
+        if focus.holds(unit)
     ]
     return [unit for unit in units if unit.block.part != QUOTED] or units
 
 
-def _is_front_matter(block: Block) -> bool:
-    return block.line == 1 and block.markup == "markdown" and block.text.startswith(("---", "+++"))
+def _without_properties(units: list[Evidence]) -> list[Evidence]:
+    return [unit for unit in units if unit.block.markup != "property"] or units
 
 
 def opening(view: View, document: Document) -> Evidence | None:
     """The first sentence that stands alone, or else whatever comes first."""
     ids = [id_ for id_, _ in view.catalog.bodies_of(document.id, OPENING_CHUNKS)]
-    units = read_chunks(view.catalog.chunks(ids), Focus())
+    units = _without_properties(read_chunks(view.catalog.chunks(ids), Focus()))
     return first_line(max(units, key=lambda unit: min(soundness(unit), 0.7))) if units else None
 
 

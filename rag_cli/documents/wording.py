@@ -17,18 +17,19 @@ from typing import Any, Literal, NamedTuple
 from rag_cli.documents.references import Reference, Span, references_in
 from rag_cli.text.terms import WORD
 
-Intent = Literal["lookup", "summary", "gist", "about", "list", "definition", "comparison"]
+Intent = Literal["lookup", "summary", "gist", "about", "list", "definition", "comparison", "links", "tasks"]
 """`summary` asks outright. `gist` asks what something is about, and `about` what it says: they are look-ups unless
 that is a document, a place or a speaker."""
 Role = Literal["", "subject", "other", "name", "kind", "speaker", "section", "newest", "oldest", "previous", "count"]
-"""`name` and `kind` tell a document, as "boiler" and "manual" do. `other` is the second thing compared."""
+"""`name` and `kind` tell a document, as "boiler" and "manual" do. `other` is the second thing compared, or the note
+whose own links are wanted."""
 Weights = Mapping[str, Mapping[str, float]]
 """For each feature, its weight for each label."""
 
 WEIGHTS = Path(__file__).with_suffix(".json")
 SURE, LIKELY = 0.8, 0.6
 """The least probability of an intent, and of one that comes to nothing unless the index bears it out."""
-_CAUTIOUS = ("gist", "about", "list", "definition")
+_CAUTIOUS = ("gist", "about", "list", "definition", "links", "tasks")
 LONGEST = 60
 """A question of more words is a look-up."""
 

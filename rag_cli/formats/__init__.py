@@ -47,6 +47,7 @@ def screen(name: str, head: bytes, size: int = 0) -> None:
 def read(source: Source) -> Reading:
     """What the file's reader finds, without secrets, and with the references, speakers and date of any text."""
     from rag_cli.formats.forms import with_cells_in_words
+    from rag_cli.formats.front_matter import with_properties
     from rag_cli.formats.keys import without_keys
     from rag_cli.formats.papers.references import with_references
     from rag_cli.formats.passwords import without_passwords
@@ -54,5 +55,7 @@ def read(source: Source) -> Reading:
     from rag_cli.formats.speakers import with_speakers
 
     reading = without_keys(without_passwords(import_module(format_of(source.name).module).read(source)))
-    reading = replace(reading, blocks=with_speakers(with_references(with_cells_in_words(reading.blocks))))
+    reading = replace(
+        reading, blocks=with_speakers(with_references(with_cells_in_words(with_properties(reading.blocks))))
+    )
     return replace(reading, properties=completed(reading, source.name))

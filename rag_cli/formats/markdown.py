@@ -2,24 +2,28 @@
 
 import bisect
 import re
-import tomllib
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from typing import Any
 
 import pyromark
-import yaml
 
 from rag_cli.blocks import Block, Kind
+from rag_cli.formats.front_matter import fields_of, front_matter
+from rag_cli.formats.note_links import target_of
 from rag_cli.formats.properties import stated
 from rag_cli.formats.source import Reading, Source
 from rag_cli.formats.tables.blocks import table_blocks
 from rag_cli.text.sentences import sentence_spans
 from rag_cli.text.visible import visible
 
-OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS
+OPTIONS = (
+    pyromark.Options.ENABLE_TABLES
+    | pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS
+    | pyromark.Options.ENABLE_WIKILINKS
+)
 KINDS: dict[str, Kind] = {
     "Heading": "heading",
     "Paragraph": "text",
@@ -30,8 +34,6 @@ KINDS: dict[str, Kind] = {
     "TableHead": "header",
     "TableRow": "row",
 }
-_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(.{1,20000}?)\n(?:\1|\.\.\.) *(?:\n|$)", re.DOTALL)
-_FIELD = re.compile(r"^(\w+): +(.+)", re.MULTILINE)
 _HASHTAG = re.compile(r"`[^`\n]*+`|(?<!\S)#((?![\da-fA-F]{3}\b|[\da-fA-F]{6}\b)[^\W\d][\w/-]*+)")
 _RAW_HTML = {"<script": "</script", "<style": "</style", "<pre": "</pre", "<textarea": "</textarea", "<!--": "-->"}
 _UNSEEN = re.compile(
@@ -53,26 +55,17 @@ class _Start:
 
 def read(source: Source) -> Reading:
     text = source.text()
-    found, properties = blocks(text), stated(_front_matter(text))
+    found, properties = blocks(text), stated({name: value for _, name, value in fields_of(text)})
     prose = (block.text for block in found if block.kind in ("text", "item") and block.markup != "hidden")
     hashtags = (tag for paragraph in prose if "#" in paragraph for tag in _HASHTAG.findall(paragraph) if tag)
     return Reading(found, properties.title, properties=replace(properties, tags=(*properties.tags, *hashtags)))
 
 
-def _front_matter(text: str) -> dict[str, object]:
-    """The fields above the text, in YAML or TOML. People break YAML with a colon in a title, and still mean it."""
-    if not (found := _FRONT_MATTER.match(text)):
-        return {}
-    with suppress(yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError):
-        # The base loader makes only texts, lists and maps, so that a tag "no" or "2024" stays as it is written.
-        fields = tomllib.loads(found[2]) if found[1] == "+++" else yaml.load(found[2], yaml.BaseLoader)
-        return fields if isinstance(fields, dict) else {}
-    return {name: value.strip("[]\"' ") for name, value in _FIELD.findall(found[2])}
-
-
 def blocks(text: str) -> list[Block]:
-    lines, starts = text.split("\n"), {0: _Start(0, "text")}
-    for start in _starts(text):
+    head = front_matter(text)
+    text = "\n" * head.count("\n") + text[len(head) :]
+    lines, starts, links = text.split("\n"), {0: _Start(0, "text")}, list[tuple[int, str]]()
+    for start in _starts(text, links):
         if start.kind != "text" or start.line not in starts:
             starts[start.line] = start
     found: list[tuple[int, Block]] = []
@@ -90,11 +83,21 @@ def blocks(text: str) -> list[Block]:
                 cells=tuple(start.cells),
             )
             found.append((tables if start.cells else 0, block))
-    result: list[Block] = []
+    result = [Block(head, line=1, markup="markdown")] if head else []
     for table, group in groupby(found, key=lambda pair: pair[0]):
         run = [block for _, block in group]
         result += table_blocks(run, header_rows=1) if table else [piece for one in run for piece in _parted(one)]
-    return result
+    return _linked(result, links)
+
+
+def _linked(blocks: list[Block], links: list[tuple[int, str]]) -> list[Block]:
+    """Each link goes to the last block that is seen and begins on its line or before."""
+    seen, own = [n for n, block in enumerate(blocks) if block.markup != "hidden"], defaultdict[int, list[str]](list)
+    for line, target in links:
+        at = bisect.bisect_right(seen, line, key=lambda n: blocks[n].line or 0) - 1
+        if at >= 0 and line <= (blocks[seen[at]].last_line or 0):
+            own[seen[at]].append(target)
+    return [replace(block, links=tuple(dict.fromkeys(own[n]))) if n in own else block for n, block in enumerate(blocks)]
 
 
 def _parted(block: Block) -> Iterator[Block]:
@@ -118,7 +121,8 @@ def _defused(text: str) -> str:
     return text
 
 
-def _starts(text: str) -> Iterator[_Start]:
+def _starts(text: str, links: list[tuple[int, str]]) -> Iterator[_Start]:
+    """On the way, each link is added to `links` with its line."""
     data = text.encode(errors="replace")
     breaks = [match.start() for match in re.finditer(b"\n", data)]
     latest, depth = _Start(0, "text"), 0
@@ -126,7 +130,9 @@ def _starts(text: str) -> Iterator[_Start]:
     for event, span in events:
         if isinstance(event, str):
             continue
-        if event.get("End") == "Item":
+        if target := target_of(event):
+            links.append((bisect.bisect_left(breaks, span["start"]) + 1, target))
+        elif event.get("End") == "Item":
             depth -= 1
         elif event.get("End") in ({"Heading": f"H{latest.level}"}, "Table"):
             # What follows without a block of its own, such as a rule or a link definition, is text.

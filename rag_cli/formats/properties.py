@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
+from itertools import islice
 from pathlib import PurePath
 
 from rag_cli.blocks import Block, DateSource, Properties
+from rag_cli.formats.note_links import without_link_marks
 from rag_cli.formats.source import Reading
-from rag_cli.text.dates import date_of, recent_year_in
+from rag_cli.text.dates import date_of, is_only_a_date, recent_year_in
 from rag_cli.text.visible import block_text, clean
 
 MAX_VALUES = 1000
@@ -19,7 +21,17 @@ _DATELINE_WORDS = 10
 
 _FIELDS = {
     "title": ("title",),
-    "date": ("updated", "modified", "lastmod", "date", "published", "published_time", "created"),
+    "date": (
+        "updated",
+        "modified",
+        "date_modified",
+        "lastmod",
+        "date",
+        "published",
+        "published_time",
+        "created",
+        "date_created",
+    ),
     "authors": ("author", "authors", "creator"),
     "tags": ("tags", "tag", "keywords", "categories", "category"),
     "aliases": ("aliases", "alias"),
@@ -28,7 +40,7 @@ _FIELDS = {
 
 def stated(fields: Mapping[str, object]) -> Properties:
     """Properties from names and values as front matter has them: each a text, or a list of texts."""
-    lowered = {str(name).lower(): value for name, value in fields.items()}
+    lowered = {re.sub("[ -]", "_", str(name).lower()): value for name, value in fields.items()}
 
     def values(field: str, separators: str = ";") -> list[str]:
         return [text for name in _FIELDS[field] for text in _texts(lowered.get(name), separators)]
@@ -38,7 +50,7 @@ def stated(fields: Mapping[str, object]) -> Properties:
         "".join(values("title", "\0")[:1]),
         day,
         "properties" if day else "",
-        tuple(values("authors")),
+        tuple(map(without_link_marks, values("authors"))),
         tuple(tag.lstrip("#") for tag in values("tags", ",;#")),
         tuple(values("aliases", ",;")),
     )
@@ -58,6 +70,8 @@ def completed(reading: Reading, name: str) -> Properties:
     """The reader's properties, made tidy, with a date if one can be had, and the speakers among the authors."""
     found = reading.properties
     day, source = (found.date, found.date_source) if found.date else _likeliest_date(reading, name)
+    if any(block.markup == "property" for block in reading.blocks[:1]) and _is_daily(stem := PurePath(name).stem):
+        day, source = date_of(stem), "name"  # It is of its day, whenever it was written or changed.
     speakers = (block.speaker for block in reading.blocks if block.part != "Comments")
     return replace(
         found,
@@ -68,6 +82,10 @@ def completed(reading: Reading, name: str) -> Properties:
         tags=_tidy(found.tags),
         aliases=_tidy(found.aliases),
     )
+
+
+def _is_daily(stem: str) -> bool:
+    return is_only_a_date(stem) and len(date_of(stem)) == len("2024-03-05")
 
 
 def _tidy(texts: Iterable[str]) -> tuple[str, ...]:
@@ -89,7 +107,8 @@ def _likeliest_date(reading: Reading, name: str) -> tuple[str, DateSource]:
 
 
 def _dateline(blocks: list[Block]) -> str:
-    opening = (block for block in blocks[:_OPENING_BLOCKS] if block.kind in ("text", "heading"))
+    first = islice((block for block in blocks if block.markup != "property"), _OPENING_BLOCKS)
+    opening = (block for block in first if block.kind in ("text", "heading"))
     lines = (
         block_text(replace(block, text=line))
         for block in opening

@@ -48,7 +48,9 @@ _TEXT = f"knows more encodings, and {_SECRETS}"
 _LINKS = "keeps links' addresses"
 _REFERENCES = "tells a list of references from the text"
 _DOCUMENTS = (
-    _format("markdown", "md markdown mdx mdown rmd qmd", 5, _REFERENCES, is_text=True),
+    _format(
+        "markdown", "md markdown mdx mdown rmd qmd", 6, f"reads properties and links, and {_REFERENCES}", is_text=True
+    ),
     _format("plain", "txt text log adoc org", 5, _REFERENCES, is_text=True),
     _format("code", _CODE, 3, _TEXT, is_text=True),
     _format("rst", "rst", 5, _REFERENCES, is_text=True),
@@ -56,7 +58,7 @@ _DOCUMENTS = (
     _format("papers.bibtex", "bib bibtex", 1, "matches its entries to the papers", is_text=True),
     _format("html", "html htm xhtml", 5, _REFERENCES, is_text=True),
     _format("json", "json jsonl ndjson", 3, _TEXT, is_text=True),
-    _format("notebook", "ipynb", 5, _REFERENCES, is_text=True),
+    _format("notebook", "ipynb", 6, f"reads links, and {_REFERENCES}", is_text=True),
     _format("subtitles", "srt vtt sbv", 4, "gives words to the right speaker, and loses no cue", is_text=True),
     _format("cards.calendar", "ics ical", 1, "reads a calendar event by event", is_text=True),
     _format("cards.contacts", "vcf vcard", 1, "reads contacts one by one", is_text=True),

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from rag_cli.blocks import Block, Chunk, Table
 from rag_cli.text.sentences import sentence_spans
@@ -44,7 +44,8 @@ class Sizer:
 
 def title_of(blocks: Sequence[Block]) -> str:
     """The first heading, if it comes early and no other is of its rank."""
-    first = next((block for block in blocks[:3] if block.kind == "heading"), None)
+    opening = islice((block for block in blocks if block.markup != "property"), 3)
+    first = next((block for block in opening if block.kind == "heading"), None)
     if first is None or sum(block.kind == "heading" and block.level <= first.level for block in blocks) > 1:
         return ""
     return clean(block_text(first))[:300]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 from itertools import accumulate, zip_longest
 
-from rag_cli.blocks import Block, Table
+from rag_cli.blocks import Block, Kind, Table
 from rag_cli.records import Evidence, Passage
 from rag_cli.text.dates import NAMED_YEAR
 from rag_cli.text.sentences import sentence_spans
@@ -20,19 +20,28 @@ _FOOTNOTE = re.compile(r"\(\w\)")
 _FIGURE = re.compile(r"[\W\d]*\d[\W\d]*|[-–—]+")
 
 
-def units_of(passage: Passage, source: str, asked: Set[str], *, whole_steps: bool = False) -> list[Evidence]:
-    """`asked` holds the question's terms, which choose a row's columns. `whole_steps` keeps list items uncut."""
-    return list(_units(passage, source, asked, whole_steps))
+def units_of(
+    passage: Passage, source: str, asked: Set[str], *, whole_steps: bool = False, headings: bool = False
+) -> list[Evidence]:
+    """`asked` holds the question's terms, which choose a row's columns. `whole_steps` keeps list items uncut.
+
+    Headings are no evidence. With `headings` they come after the rest, to be shown.
+    """
+    return [*_units(passage, source, asked, whole_steps), *(_whole(passage, "heading", "header") if headings else ())]
 
 
 def references_of(passage: Passage) -> list[Evidence]:
     """The entries that `units_of` leaves out. They may be shown, and support nothing."""
+    return _whole(passage, "reference")
+
+
+def _whole(passage: Passage, *kinds: Kind) -> list[Evidence]:
     chunk = passage.chunk
     ends = accumulate(len(gap) + len(block.text) for gap, block in zip(chunk.gaps, chunk.blocks, strict=True))
     return [
         Evidence(passage, block, (end - len(block.text), end), block_text(block))
         for block, end in zip(chunk.blocks, ends, strict=True)
-        if block.kind == "reference"
+        if block.kind in kinds
     ]
 
 
@@ -56,10 +65,10 @@ def _units(passage: Passage, source: str, asked: Set[str], whole_steps: bool) ->
                 )
                 group = "" if block.cells[0].lower().startswith("total") else group
         else:
-            whole = block.kind == "code" or (whole_steps and block.kind == "item")
+            whole = block.kind in ("code", "row") or (whole_steps and block.kind == "item")
             for begin, end in [(0, len(block.text))] if whole else sentence_spans(block.text):
                 text = block_text(block) if whole else visible(block.text[begin:end], block.markup)
-                if any(map(str.isalnum, text)):
+                if any(map(str.isalnum, text)) and block.text.strip(" \t-*+[]"):  # A template leaves "- [ ]".
                     lead = lead_in if block.kind in ("item", "code") else ""
                     yield Evidence(passage, block, (start + begin, start + end), text, source, lead)
                     if block.kind == "text":

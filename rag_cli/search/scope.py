@@ -8,6 +8,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -16,6 +18,7 @@ from rag_cli.errors import RagError
 from rag_cli.settings import Filters, as_path
 from rag_cli.store.catalog import Catalog
 from rag_cli.store.rows import Document
+from rag_cli.text.periods import period_written
 from rag_cli.text.terms import fold
 
 log = logging.getLogger(__name__)
@@ -25,6 +28,7 @@ SUGGESTED = 8
 
 def allowed_documents(catalog: Catalog, filters: Filters) -> set[int] | None:
     """None allows all. A path, author, tag or type that no document has is an error."""
+    since, until = days_of(filters)
     if not any(filters.filters.values()):
         return None
     documents = catalog.documents()
@@ -33,11 +37,33 @@ def allowed_documents(catalog: Catalog, filters: Filters) -> set[int] | None:
         allowed &= _within(documents, filters.within)
     if filters.type:
         allowed &= _labelled("type", filters.type, {d.id: [d.path.suffix[1:].lower()] for d in documents}, _is_type)
-    if filters.since or filters.until or filters.author or filters.tag:
-        allowed &= _by_properties(documents, filters)
+    if since or until or filters.author or filters.tag:
+        allowed &= _by_properties(documents, filters, since, until)
     if not allowed:
         log.warning("No document passes the filters.")
     return allowed
+
+
+def days_of(filters: Filters) -> tuple[str | None, str | None]:
+    """`since` and `until` in ISO form, as they are meant now: a chat may last past midnight."""
+    since, until = _end_of("since", filters.since), _end_of("until", filters.until)
+    if since and until and since[: len(until)] > until:
+        raise RagError(f"--since {filters.since} is after --until {filters.until}.")
+    return since, until
+
+
+def _end_of(name: str, text: str | None) -> str | None:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        if len(text) in (4, 7):
+            return date.fromisoformat(f"{text}-01-01"[:10]).isoformat()[: len(text)]
+        return datetime.fromisoformat(text).date().isoformat()
+    if period := period_written(text[:100], datetime.now().astimezone()):
+        return (period.first if name == "since" else period.last).isoformat()
+    raise RagError(
+        f"--{name} {text:.40} is no date. Write it as 2024-03-15, 2024-03, 2024, 7d, 6mo, yesterday or 'last month'."
+    )
 
 
 def _within(documents: list[Document], places: Sequence[str]) -> set[int]:
@@ -66,11 +92,11 @@ def _matching(paths: Collection[str], place: str) -> list[str]:
     return found
 
 
-def _by_properties(documents: list[Document], filters: Filters) -> set[int]:
+def _by_properties(documents: list[Document], filters: Filters, since: str | None, until: str | None) -> set[int]:
     if not all(document.stated for document in documents):
         log.warning("Some documents were indexed without their dates, authors and tags. `rag index update` adds them.")
     known = {document.id: document.properties for document in documents}
-    allowed = {id_ for id_, properties in known.items() if _overlaps(properties.date, filters.since, filters.until)}
+    allowed = {id_ for id_, properties in known.items() if _overlaps(properties.date, since, until)}
     if filters.author:
         allowed &= _labelled("author", filters.author, {id_: p.authors for id_, p in known.items()}, is_author)
     if filters.tag:
@@ -78,11 +104,11 @@ def _by_properties(documents: list[Document], filters: Filters) -> set[int]:
     return allowed
 
 
-def _overlaps(date: str, since: str | None, until: str | None) -> bool:
+def _overlaps(day: str, since: str | None, until: str | None) -> bool:
     """Any of the three may be a month or a year. A document of 2024 may be from June on, so it passes."""
-    if not date:
+    if not day:
         return not (since or until)
-    return (not since or date >= since[: len(date)]) and (not until or date[: len(until)] <= until)
+    return (not since or day >= since[: len(day)]) and (not until or day[: len(until)] <= until)
 
 
 def _labelled(

@@ -237,6 +237,10 @@ class Catalog:
     def chunks_of(self, document: int) -> list[StoredChunk]:
         return self._chunks("document = ?", document)
 
+    def chunks_with(self, fragment: str, documents: Iterable[int]) -> list[StoredChunk]:
+        """Those whose stored form holds the fragment. It reads every chunk of the documents."""
+        return self._chunks(f"document {_AMONG} AND instr(body, ?)", json.dumps(list(documents)), fragment)
+
     def bodies_of(self, document: int, limit: int = -1) -> Iterator[tuple[int, str]]:
         """The ids and bodies of a document's chunks, in order, without holding them all."""
         ids = "SELECT id FROM chunks WHERE document = ? ORDER BY id LIMIT ?"
@@ -305,8 +309,8 @@ class Catalog:
         self._db.execute("UPDATE chunks SET vector = NULL")
         self._db.execute("DELETE FROM vectors")
 
-    def _chunks(self, condition: str, value: object) -> list[StoredChunk]:
-        rows = self._db.execute(f"SELECT * FROM chunks WHERE {condition} ORDER BY id", [value]).fetchall()
+    def _chunks(self, condition: str, *values: object) -> list[StoredChunk]:
+        rows = self._db.execute(f"SELECT * FROM chunks WHERE {condition} ORDER BY id", values).fetchall()
         documents = {document.id: document for document in self.documents({row[1] for row in rows})}
         return [StoredChunk(id_, documents[document], *rest) for id_, document, *rest in rows]
 

@@ -178,6 +178,8 @@ def load_chunk(text: str) -> Chunk:
     def block(values: dict[str, Any]) -> Block:
         table = tables[values["table"]] if "table" in values else None
         values.update(cells=tuple(values.get("cells", ())), exact=tuple(values.get("exact", ())), table=table)
+        if "links" in values:
+            values["links"] = tuple(values["links"])
         if "entry" in values:
             values["entry"] = load_entry(values["entry"])
         return Block(**values)

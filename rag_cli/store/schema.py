@@ -65,7 +65,7 @@ MIGRATIONS = (
     ALTER TABLE vectors ADD COLUMN checksum INTEGER;
     INSERT INTO meta SELECT 'documents', count(*) FROM documents;
     """,
-    # A chunk's body may now hold a row's `exact` values or a BibTeX `entry`, on which an earlier rag would fail.
+    # A chunk's body may now hold a row's `exact` values, a BibTeX `entry` or `links`, on which an earlier rag fails.
     "",
 )
 FORMAT = len(MIGRATIONS)

@@ -165,6 +165,10 @@ class UnionCatalog(Catalog):
     def chunks_of(self, document: int) -> list[StoredChunk]:
         return self.gather(lambda own, part: map(part.chunk, own.chunks_of(document % SPAN)), [document])
 
+    def chunks_with(self, fragment: str, documents: Iterable[int]) -> list[StoredChunk]:
+        ids = list(documents)
+        return self.gather(lambda own, part: map(part.chunk, own.chunks_with(fragment, part.own(ids) or ())), ids)
+
     def bodies_of(self, document: int, limit: int = -1) -> Iterator[tuple[int, str]]:
         part = self.parts[document // SPAN]
         with part.store.disk_errors():

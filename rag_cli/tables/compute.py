@@ -32,9 +32,16 @@ def compute(
     `passages` are what the search found, best first. `allowed` holds the documents that the filters let through.
     With `write_sql` the generator reads the question too.
     """
-    if not any(map(first_row, passages)):
+    if any(block.markup == "property" for passage in passages for block in passage.chunk.blocks[:1]):
+        from rag_cli.tables.notes import as_row
+
+        passages = [own for one in passages for own in filter(None, [as_row(view.catalog, one, question), one])]
+    if not (first := next(filter(None, map(first_row, passages)), None)):
         return None
-    route = probability(route_features(question, passages), weights("route"))
+    features = route_features(question, passages)
+    if first.markup == "property":  # Notes are records, as a spreadsheet's rows are.
+        features = ["spreadsheet" if feature == "document" else feature for feature in features]
+    route = probability(features, weights("route"))
     if route < WORTH_TRYING and not is_spreadsheet(passages[0].path):
         return None
     from rag_cli.tables.readers import readings_of

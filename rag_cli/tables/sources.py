@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 
+from rag_cli.blocks import Chunk
 from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.records import Evidence, Passage
 from rag_cli.store.catalog import Catalog
@@ -14,6 +15,7 @@ from rag_cli.store.rows import Document, load_chunk
 from rag_cli.tables.cache import families, grids_in, is_large, large_table
 from rag_cli.tables.families import Member, resembles
 from rag_cli.tables.grids import Grid, Row, first_row, grid_holding
+from rag_cli.tables.notes import table_of_notes
 from rag_cli.tables.table import Table, build, listing
 from rag_cli.tables.unpivot import unpivot
 from rag_cli.text.dates import date_of
@@ -47,7 +49,12 @@ def sources_of(
             row = first_row(passage)
             if len(found) == TABLES or not (row and row.table) or not (document := catalog.document(passage.path)):
                 continue
-            if is_spreadsheet(document.path) and (member := Member(document.id, row.table.columns)).header:
+            if row.markup == "property":
+                rows = [own for own in passages if (first := first_row(own)) and first.markup == "property"]
+                if passage is not rows[0] or not (notes := table_of_notes(catalog, rows, allowed, question)):
+                    continue
+                source = Source((notes,), True)
+            elif is_spreadsheet(document.path) and (member := Member(document.id, row.table.columns)).header:
                 if member in seen:
                     continue
                 seen.update(family := next((own for own in every() if member in own), [member]))
@@ -114,5 +121,9 @@ def evidence_of(catalog: Catalog, table: Table, rowids: Sequence[int]) -> tuple[
         start = sum(map(len, chunk.gaps[: position + 1])) + sum(len(before.text) for before in chunk.blocks[:position])
         named = zip(block.table.columns if block.table else (), block.cells, strict=False)
         text = "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell) or block.text
-        cited.append(Evidence(passages[number], block, (start, start + len(block.text)), text))
+        end = start + len(block.text)
+        if block.markup == "property":  # A note's row is all of its properties.
+            text = Chunk(tuple(own for own in chunk.blocks if own.markup == "property")).body
+            end = len(text)
+        cited.append(Evidence(passages[number], block, (start, end), text))
     return tuple(cited)

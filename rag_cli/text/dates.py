@@ -184,6 +184,12 @@ def without_dates(name: str) -> str:
     return re.sub(dated, " ", _masked(NAMED_YEAR.sub(lambda year: str(year_of(year)), name)))
 
 
+def is_only_a_date(stem: str) -> bool:
+    """Whether a file is named by its day or month and nothing else, as a daily note is."""
+    rest = without_dates(re.sub(rf"(?i)[\W_]+|(?<![a-z]){WEEKDAY}|(?<=\d)(?:st|nd|rd|th)\b", " ", stem))
+    return not any(map(str.isalpha, rest)) and len(date_of(stem)) > len("2024")
+
+
 def day_comes_first(cells: Iterable[str]) -> bool | None:
     """What the cells prove: 25/03/2025 puts the day first. None where dates in figures leave it open."""
     pairs = {(int(found[1]), int(found[3])) for found in map(_EITHER_ORDER.match, cells) if found}
@@ -246,7 +252,9 @@ def _hour(hour: int, half: str | None) -> int:
 
 
 def spelled(iso: str) -> str:
-    """ "5 March 2024" for "2024-03-05", and "March" for "????-03"."""
+    """ "5 March 2024" for "2024-03-05", and "March" for "????-03". A slash parts the ends of a stretch of days."""
+    if "/" in iso:
+        return " to ".join(map(spelled, iso.split("/")))
     year, month, day, *_ = [*iso.split("-"), "", ""]
     name = MONTH_NAMES[int(month) - 1] if month else ""
     return " ".join(filter(None, [day.lstrip("0"), name, year.strip("?").replace(NO_YEAR, "")]))
