@@ -107,7 +107,11 @@ def test_an_mcp_client_can_filter(index):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--since yesterday", "--since yesterday is no date"),
+        ("--since lately", "--since lately is no date"),
+        ("--since 6m", "--since 6m is no date"),
+        ("--since 01/02/2024", "is no date"),
+        ("--since 99999999999d", "is no date"),
+        ("--since today --until 7d", "--since today is after --until 7d"),
         ("--until 2024-13", "--until 2024-13 is no date"),
         ("--since 2023-02-30", "is no date"),
         ("--since 2025 --until 2024-12-31", "is after"),

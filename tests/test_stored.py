@@ -38,7 +38,9 @@ def test_a_stored_index_opens_whole(rag, monkeypatch, version):
         assert done.status == 0, done.err
         assert has(done.json, case["output"]), (case, done.json)
     update = rag("index", "update", "--json").json
-    assert (update["added"], update["removed"], update["embedded"]) == (0, 0, 0)
+    # Front matter was stored as it is written, and is now read as properties.
+    changed = sum(note.read_bytes().startswith(b"---") for note in Path().rglob("*.md"))
+    assert (update["added"], update["removed"], update["embedded"]) == (0, 0, changed)
 
 
 @pytest.mark.parametrize(

@@ -60,13 +60,14 @@ def _other_period(view: View, question: Question, named: Named, document: Docume
 
 
 def _other_day(question: Question, document: Document, best: Evidence) -> str | None:
-    """A daily note tells of its own day and of what is to come. Any text tells of yesterday only if it has that date."""
+    """A daily note tells of its own day, and of what is to come. A text tells of yesterday only if it has the date."""
     if not (date := date_asked(question.text, references_in(question.text))):
         return None
     is_daily, is_to_come = is_record(document), date.value[0] != "?" and date.value > local_today().isoformat()
     if is_to_come or not (is_daily or (is_over(date) and len(date.value) > len("2024-03"))):
         return None
     is_said = not (date.is_relative and is_daily) and fold(question.text[slice(*date.span)]) in fold(best.text)
-    if is_said or is_dated(document, date.value) or has_date(f"{best.block.date} {' '.join(best.passage.chunk.section)} {best.passage.text}", date.value):
+    text = " ".join([best.block.date, *best.passage.chunk.section, best.passage.text])
+    if is_said or is_dated(document, date.value) or has_date(text, date.value):
         return None
     return f"The nearest passage is in {document.path.name}, which is not of {spelled(date.value)}."

@@ -41,6 +41,12 @@ def is_dated(document: Document, period: str) -> bool:
     return own.date_source != "file" and falls_in(own.date, period)
 
 
+def latest_of(period: str, documents: Iterable[Document]) -> str:
+    """Over years of daily notes, "April" is the last April that has any."""
+    days = (own.properties.date for own in documents if period[0] == "?" and is_record(own) and is_dated(own, period))
+    return max((day for day in days if day <= local_today().isoformat()), default=period)[: len(period)]
+
+
 def has_date(text: str, period: str) -> bool:
     """Whether the text gives a date in the period."""
     return any(falls_in(day.iso, period) for _, days in dates_in(text, casual=True) for day in days)

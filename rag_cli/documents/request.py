@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import get_args
 
 from rag_cli.blocks import QUOTED, Block
-from rag_cli.documents.dated import date_asked, focus_on, has_date, is_over, is_record, names_dated_property
+from rag_cli.documents.dated import date_asked, focus_on, is_over, is_record, latest_of, names_dated_property
 from rag_cli.documents.naming import documents_called, files_called, work_cited
 from rag_cli.documents.places import Blocks, blocks_where, is_part, numbered, text_at, titled
 from rag_cli.documents.references import CAPTIONED, PAGES, Reference, Span, references_in
@@ -25,7 +25,7 @@ from rag_cli.search.scope import is_author
 from rag_cli.search.versions import chosen_by_age
 from rag_cli.store.rows import Document
 from rag_cli.store.store import View
-from rag_cli.text.dates import date_of, spelled
+from rag_cli.text.dates import date_of, dates_in, spelled
 from rag_cli.text.periods import local_today
 from rag_cli.text.terms import content_terms, fold, terms
 
@@ -220,6 +220,7 @@ class _Narrowing:
         """ "What happened in April?" is for April's minutes, and not for a lease that was signed then."""
         documents = self._view.catalog.documents(self._documents)
         prose = [document for document in documents if not is_spreadsheet(document.path)]
+        date = date._replace(value=latest_of(date.value, prose))
         focus = focus_on(self._view, prose, date.value, entries=True, lines=False)
         if date.is_relative and not focus.documents:
             focus = focus_on(self._view, documents, date.value, entries=False, lines=True)
@@ -261,7 +262,9 @@ class _Narrowing:
         has_tables = any(map(self._view.catalog.headers_of, focus.documents or ()))
         if not (spans or has_tables or 0 < inside <= _most(weights, lines)):
             self._dropped = date.span
-        is_counted = not has_date(typed, date.value) and not typed.isdigit()  # A model must be told when that was.
+        is_counted = (
+            not any(dates_in(typed, casual=True)) and not typed.isdigit()
+        )  # A model must be told when that was.
         self._narrow(focus, f"what is dated {spelled(date.value)}{f' ({typed})' if is_counted else ''}", *spans)
         self.period = date.value
 

@@ -33,9 +33,9 @@ def compute(
     With `write_sql` the generator reads the question too.
     """
     if any(block.markup == "property" for passage in passages for block in passage.chunk.blocks[:1]):
-        from rag_cli.tables.notes import as_row
+        from rag_cli.tables.notes import with_rows
 
-        passages = [own for one in passages for own in filter(None, [as_row(view.catalog, one, question), one])]
+        passages = with_rows(view.catalog, passages, question)
     if not (first := next(filter(None, map(first_row, passages)), None)):
         return None
     features = route_features(question, passages)

@@ -8,6 +8,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from rag_cli import blocks
@@ -39,27 +40,31 @@ class _Note(NamedTuple):
     """The chunk and the block where its properties begin."""
 
 
-def as_row(catalog: Catalog, passage: Passage, question: str) -> Passage | None:
-    """A passage's properties as one row of a table, if the question may be about them.
+def with_rows(catalog: Catalog, passages: Sequence[Passage], question: str) -> list[Passage]:
+    """The passages, and before each that has properties which the question may be about, those as a table's row.
 
-    It must name a property, or the note's kind with a value or with nothing else. "What did I think of the book Dune"
-    is for the text.
+    It must name a property, or else the notes' kind and nothing but values. "Who lent me the book by Mantel" is for the
+    text.
     """
-    if not (values := _values(passage.chunk.blocks)) or not (document := catalog.document(passage.path)):
-        return None
-    asked, kinds = _stems(question), _kinds(document, values)
-    named = frozenset[str]().union(*(own for own in map(_stems, kinds) if own <= asked))
-    said = _stems(" ".join(value for label, value in values.items() if label not in _NAMES and len(value) < SHORT))
-    has_value = len(said & asked) > 1 or (said & asked) - named
-    if not (any(frozenset() < _stems(label) <= asked for label in values) or (named and (has_value or named == asked))):
-        return None
-    cells, table = (passage.path.stem, *values.values()), blocks.Table((" ".join(kinds), *values))
-    row = blocks.Block(" | ".join(cells), "row", markup="property", cells=cells, table=table)
-    return replace(passage, chunk=blocks.Chunk((row,)))
+    values = {passage: own for passage in passages if (own := _values(passage.chunk.blocks))}
+    kinds = {p: _kinds(document, own) for p, own in values.items() if (document := catalog.document(p.path))}
+    said = [value for own in values.values() for label, value in own.items() if label not in _NAMES]
+    known = _stems(" ".join([*(value for value in said if len(value) < SHORT), *chain(*kinds.values())]))
+    asked, is_all_known = _stems(question), _stems(question.partition(" ")[2]) <= known  # It may open with "list".
+    found: list[Passage] = []
+    for passage in passages:
+        names = [*values[passage], *(kinds[passage] if is_all_known else ())] if passage in kinds else []
+        if any(frozenset() < _stems(name) <= asked for name in names):
+            cells = (passage.path.stem, *values[passage].values())
+            table = blocks.Table((" ".join(kinds[passage]), *values[passage]))
+            row = blocks.Block(" | ".join(cells), "row", markup="property", cells=cells, table=table)
+            found.append(replace(passage, chunk=blocks.Chunk((row,))))
+        found.append(passage)
+    return found
 
 
 def table_of_notes(catalog: Catalog, found: Sequence[Passage], allowed: set[int] | None, question: str) -> Table | None:
-    """`found` are from `as_row`. Of the kinds that are named, the broadest gives the rows: "sci-fi books" are books."""
+    """`found` are from `with_rows`. The broadest kind that is named gives the rows: "sci-fi books" are books."""
     documents = [own for own in catalog.documents(allowed) if format_of(own.path.name).name == "markdown"]
     notes, asked, paths = _notes(catalog, documents), _stems(question), {passage.path for passage in found}
     kinds = {note.document: {_stems(kind): kind for kind in _kinds(note.document, note.values)} for note in notes}
@@ -101,7 +106,11 @@ def _kinds(document: Document, values: dict[str, str]) -> list[str]:
     """The added folder is among them, unless it is called what any note is."""
     stated = (own for label, value in values.items() if label in _KINDS for own in value.split(", "))
     tags = (part for tag in document.properties.tags for part in tag.split("/"))
-    return [kind for kind in dict.fromkeys([*_folders(document), *stated, *tags]) if fold(kind) not in ("", "note", "notes") and not kind.isdigit()]
+    return [
+        kind
+        for kind in dict.fromkeys([*_folders(document), *stated, *tags])
+        if fold(kind) not in ("", "note", "notes") and not kind.isdigit()
+    ]
 
 
 def _stems(text: str) -> frozenset[str]:
