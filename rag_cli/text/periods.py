@@ -164,7 +164,7 @@ def _counted_back(text: str, now: datetime) -> tuple[date, str] | None:
     # `now` is the user's already. Left to itself, the library would keep the zone that it first met.
     settings = {"RELATIVE_BASE": now.replace(tzinfo=None), "TIMEZONE": "UTC", "PARSERS": ["relative-time"]}
     found = DateDataParser(languages=_LANGUAGES, settings=settings).get_date_data(text)
-    return (found.date_obj.date(), found.period) if found.date_obj else None
+    return (found.date_obj.date(), found.period or "day") if found.date_obj else None
 
 
 def _size(unit: str) -> relativedelta:
