@@ -34,11 +34,11 @@ def test_the_keywords_of_a_search_are_its_options_with_their_defaults():
 def test_flags_and_keywords_reach_the_pipeline_as_the_same_options(indexed, rag, monkeypatch, flags, keywords):
     index, given = indexed({"a.md": "The rent is 950."}), []
 
-    def ask(view, text, models, options, *_, **__):
-        given.append(options)
+    def ask(context, text, *_, **__):
+        given.append(context.options)
         return rag_cli.Answer(text)
 
-    monkeypatch.setattr("rag_cli.answer.pipeline.ask", ask)
+    monkeypatch.setattr("rag_cli.jobs.turn.ask", ask)
     index.ask("rent", **keywords)
     rag("ask", "rent", *flags.split())
     assert given == [settings.AskOptions(**keywords)] * 2

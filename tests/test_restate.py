@@ -62,6 +62,7 @@ def test_a_plain_question_is_not_restated(large, fakes):
         ("Who pays? And when is it due?", ["Who pays?", "when is it due?"]),
         ("how long is leave and is it paid", ["how long is leave", "is it paid"]),
         ("Wer zahlt die Miete und wann ist sie fällig?", ["Wer zahlt die Miete", "wann ist sie fällig?"]),
+        ("What was the rent? Answer in millions.", None),
         ("When and where is the exam?", None),
         ("What if I am late and can not attend?", None),
         ("What do salt and pepper cost?", None),

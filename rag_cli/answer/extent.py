@@ -59,7 +59,7 @@ def is_brief(steps: Sequence[Evidence]) -> bool:
 
 def rows_at(units: Sequence[Evidence], anchor: Evidence) -> list[Evidence]:
     """The rows of the anchor's table, or a passage of bare lines, if that is small enough to be an answer."""
-    rows = [unit for unit in units if anchor.block.kind == "row" and unit.block.table == anchor.block.table]
+    rows = [unit for unit in units if anchor.block.table and unit.block.table == anchor.block.table]
     rows = list(units) if all(unit.block.kind == "text" and is_line(unit) for unit in units) else rows
     return rows if 1 < len(rows) <= LONGEST else []
 
@@ -157,6 +157,7 @@ def is_line(unit: Evidence) -> bool:
 
 def widened(units: Sequence[Evidence], answer: Sequence[Evidence]) -> list[Evidence]:
     """For an answer that is no few exact words: with the passage's next best sentences, up to a paragraph's length."""
+    units = [unit for unit in units if unit in answer or "property" not in (unit.block.markup, answer[0].block.markup)]
     kept, words = set(answer), sum(len(unit.text.split()) for unit in answer)
     for unit in sorted(units, key=lambda unit: -unit.score) if words < SHORT_PARAGRAPH / 2 else ():
         if unit not in kept and words + (size := len(unit.text.split())) / 2 <= SHORT_PARAGRAPH:

@@ -31,7 +31,11 @@ def from_folder(context: Context, question: Question) -> Candidate | None:
     lines = reply_to("route", "", text, context.models.generator()).splitlines() or [""]
     (way, *given), *sides = ([cell.strip() for cell in line.split("|")] for line in lines)
     if way in ("compare", "both") and len(sides) > 1 and all(len(side) == 2 and all(side) for side in sides):
-        return None if options.short else across.side_by_side(context, {side[0]: side[1] for side in sides}, ranked=way == "compare")
+        return (
+            None
+            if options.short
+            else across.side_by_side(context, {side[0]: side[1] for side in sides}, ranked=way == "compare")
+        )
     if len(given) == 1 and way in catalog.WAYS:
         documents = _of_kind(context, given[0], text, allowed)
         return catalog.answer(context, way, documents, text) if documents else None

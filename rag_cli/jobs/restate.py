@@ -20,7 +20,8 @@ _JOINT = re.compile(rf"(?i)(?<=[?？]) (?:(?:and|also),? )*|(?:;|,? (?:and|und|e
 def parts_of(text: str) -> list[str]:
     """Cut where a second question seems to begin. "When and where is it?" stays whole."""
     parts = _JOINT.split(text)
-    is_several = len(parts) <= MOST and all(content_terms(part) for part in parts)
+    is_told = parts[-1].endswith((".", "!")) and parts[0].endswith("?")  # "What is it? Answer in millions."
+    is_several = len(parts) <= MOST and all(content_terms(part) for part in parts) and not is_told
     return parts if is_several else [text]
 
 

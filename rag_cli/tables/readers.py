@@ -1,5 +1,6 @@
 """The planner and the generator each read a question. Where they differ, the generator chooses between the two."""
 
+import math
 from collections.abc import Sequence
 
 from rag_cli.models.interfaces import Generator
@@ -16,6 +17,12 @@ from rag_cli.text.numbers import read_number
 
 SURE = 0.95
 """The planner's probability of being right, from which on the generator is spared."""
+DISPUTED = 0.85
+"""The most that it is trusted where the generator reads the question otherwise."""
+RIVAL = 0.4
+"""How often the planner's second reading is right where its first is not."""
+SECONDED = 1.0
+"""What it adds to the log-odds of the generator's query, that the planner's second reading agrees."""
 
 
 def readings_of(
@@ -50,12 +57,20 @@ def _with_generator(question: str, proposal: Proposal, generator: Generator) -> 
         return planned, proposal.doubt
     if planned and _agree(planned[0], own) and not proposal.has_lost_word:
         return planned, None
-    others = [result for result in planned if not _agree(result, own)]
-    results = [own, *others]
-    choice = chosen(question, results, generator)
+    chances = [proposal.trust, RIVAL * (1 - proposal.trust)]
+    others = [(result, chance) for result, chance in zip(planned, chances, strict=False) if not _agree(result, own)]
+    results = [own, *(result for result, _ in others)]
+    is_rival = any(_agree(result, own) for result in planned[1:])
+    priors = [SECONDED if is_rival else 0.0, *(_log_odds(chance) for _, chance in others)]
+    choice = chosen(question, results, priors, generator)
     if choice is None:
         return results, proposal.doubt or "The question can be read in more than one way."
     return [choice, *(result for result in results if result is not choice)], None
+
+
+def _log_odds(chance: float) -> float:
+    chance = min(max(chance, 1e-3), DISPUTED)
+    return math.log(chance / (1 - chance))
 
 
 def _agree(planned: Result, written: Result) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
+from textwrap import dedent
 from urllib.parse import quote
 
 from rag_cli.blocks import Block, Chunk, Markup
@@ -33,6 +34,7 @@ _DEFINITION = re.compile(r"^\[[^\[\]\n]++\]: *+<?([^\s<>]++)", re.MULTILINE)
 BOX = re.compile(r"\[[ xX*/-]\]|[☐☑☒]")
 _TICKED = ("[x]", "[X]", "[*]", "☑", "☒")
 _BOXED = re.compile(rf"((?:> ?)*+(?:[-+•◦▪]|\*++|\d{{1,3}}[.)]) )?({BOX.pattern})(?:(?<=[☐☑☒]) ?| )")
+_RST_CODE = re.compile(r" *\.\. (?:code|code-block|sourcecode)::.*\n(?: +:[\w-]+:.*\n)*")
 _LONE_BOX = re.compile(r"((?<![^ ])\[[ xX]\](?![^ ])|[☐☑☒])")
 _CODE = re.compile(r"[={}]|^\W*[a-z]")
 
@@ -142,6 +144,8 @@ def _unescape(match: re.Match[str]) -> str:
 def block_text(block: Block) -> str:
     if block.cells:
         return " | ".join(filter(None, block.cells))
+    if block.kind == "code" and not block.markup and (directive := _RST_CODE.match(block.text)):
+        return dedent(block.text[directive.end() :]).strip("\n")
     if block.kind == "code" and block.markup in ("", "markdown"):
         return (_FENCE.sub("", block.text) if block.markup == "markdown" else block.text).strip("\n")
     if block.kind == "heading":

@@ -19,12 +19,12 @@ RIGHT = "SELECT sum(spent) FROM t WHERE category = 'groceries' AND month = '2025
 
 @pytest.fixture
 def writes(fake, fakes, indexed, work_out):  # noqa: F811
-    """Asks, while the server gives these replies in turn, and then 1. Gives the result, and what it was sent."""
+    """Asks, while the server gives these replies in turn, and then a vague one. Gives the result and the requests."""
 
     def run(*replies, asked=ASKED, bank=BANK):
         left = iter(replies)
         indexed({"bank.csv": bank})
-        fake.reply = lambda _: (200, "text/event-stream", events(next(left, "1")))
+        fake.reply = lambda _: (200, "text/event-stream", events(next(left, "Perhaps.")))
         return work_out(asked, write_sql=True), [body["messages"][-1]["content"] for *_, body in fake.requests]
 
     with closing(Server(Settings(server=f"{fake.url}/v1", model="chatty"))) as fakes.generator:
@@ -136,10 +136,10 @@ OTHER = "SELECT sum(spent) FROM t WHERE category = 'Groceries'"
     [
         ([RIGHT], "£72.80", 1),
         (["NOT IN THE DOCUMENTS"], "£72.80", 1),
-        ([OTHER, "2"], "£72.80", 2),
-        ([OTHER, "1"], "£123.80", 2),
+        ([OTHER, "No", "Yes"], "£72.80", 3),
+        ([OTHER, "Yes", "No"], "£123.80", 3),
         ([OTHER, "It is hard to say."], "£123.80", 2),
-        ([OTHER, "0"], None, 2),
+        ([OTHER, "No", "No"], None, 3),
     ],
     ids=["agree", "planner alone", "chooses the planner's", "chooses its own", "unusable choice", "neither"],
 )

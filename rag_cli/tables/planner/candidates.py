@@ -14,6 +14,7 @@ from operator import and_
 from typing import NamedTuple
 
 from rag_cli.tables.columns import Column
+from rag_cli.tables.planner.comparisons import periods_in
 from rag_cli.tables.planner.conditions import joined_conditions, single_conditions
 from rag_cli.tables.planner.linking import Links
 from rag_cli.tables.planner.plan import FORMULAS, Aggregate, Condition, Operation, Plan, Term
@@ -151,6 +152,8 @@ class Planner:
         links = self.links
         named = [c for c in self.singles if c.kind == "is" and c.column.kind == "text" and not c.is_ordinary]
         whole = {n for c in named if len(c.words) > 1 or any("share:4" in f for f in c.features) for n in c.words}
+        periods = periods_in(links.question, links.words, links.today, day_first=True)
+        whole |= {n for period in periods for n in period.words if links.at(n) == "last"}  # "last month"
         header = {n for term, mention in links.mentions.items() if term.form == "cell" for n in mention.words}
         marked = [("~" if n in whole | header else "") + links.at(n) for n in range(len(links.words))]
         masked = ["^", *("CELL" if n in whole else "COLUMN" if n in header else w for n, w in enumerate(marked)), "$"]
@@ -415,6 +418,9 @@ def _is_pointless(head: Plan, conditions: Sequence[Condition]) -> bool:
     """Whether it ranks or groups what its conditions have already narrowed to one."""
     if head.operation == "neighbour":
         return not conditions
+    is_same = head.measure and any(c.kind == "is" and (c.column,) == head.measure.columns for c in conditions)
+    if is_same and head.operation == "value" and head.aggregate == "sum":  # The sum of Rating where Rating is 5.
+        return True
     fixed = [c.column for c in conditions if c.kind in ("is", "means") and c.column.kind == "text" and c.is_one]
     ranks = head.operation in (*_GROUPED, "top", "edge") or head.aggregate == "distinct"
     if ranks and head.show and head.show.form == "cell" and head.show.columns[0] in fixed:

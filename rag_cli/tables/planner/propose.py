@@ -37,6 +37,7 @@ FOR_A_TABLE = 0.5
 """The probability of being a question for a table at which it is kept from the prose, even with no answer."""
 SURELY_FOR_A_TABLE = 0.9
 """The same, where the search put prose first."""
+Cells = list[tuple[str, Column, Sequence[str]]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Proposal:
     """Best first."""
     trust: float
     doubt: str | None
-    cells: list[tuple[str, Column, Sequence[str]]]
+    cells: Cells
     """Words of the question, and the cells that they may mean."""
     has_lost_word: bool
     """A word that may matter fits nothing in the table."""
@@ -148,7 +149,7 @@ def _is_for_reader(choice: Choice, route: float, trusted: bool) -> bool:
     return choice.lookup > 0.5 and (route < FOR_A_TABLE or wordy or not choice.source.is_spreadsheet)
 
 
-def _cells(choice: Choice) -> list[tuple[str, Column, Sequence[str]]]:
+def _cells(choice: Choice) -> Cells:
     words = choice.planner.links.words
     conditions = [each.plan.conditions[0] for each in choice.planner.conditions]
     named = [own for own in conditions if own.values and own.kind in ("is", "means") and not own.is_ordinary]

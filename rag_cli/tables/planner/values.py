@@ -90,6 +90,7 @@ def _matches(links: Links, place: int, spellings: Sequence[Sequence[str]]) -> li
 def _in_column(links: Links, column: Column, matches: list[_Match]) -> Iterator[Condition]:
     """For each set of words that some value has: the values that fit them best, and all that have them."""
     groups: dict[frozenset[int], list[_Match]] = defaultdict(list)
+    matches = matches if links.table.unpivoted else _as_typed(links, matches)
     for match in matches:
         groups[frozenset(n for n in match.stems if links.words[n].is_content) or frozenset(match.stems)].append(match)
     for words in sorted(groups, key=lambda words: -len(words) - 2 * groups[words][0].share)[:5]:
@@ -107,6 +108,21 @@ def _in_column(links: Links, column: Column, matches: list[_Match]) -> Iterator[
         if len(holding) > max(1, len(spellings)):
             facts = ["several", f"several, best:{steps(own[0].share, 0.49, 0.99)}", *rivals[1:]]
             yield _condition(links, column, own[0], facts, [match.value for match in holding], one=False)
+
+
+def _as_typed(links: Links, matches: list[_Match]) -> list[_Match]:
+    """Of "read", "reading" and "to read", only the longest that the question spells out, if it spells one out."""
+    typed = f" {' '.join(word.text for word in links.words)} "
+    alike: dict[frozenset[str], list[tuple[_Match, str]]] = defaultdict(list)
+    for match in matches:
+        own = words_of(match.value)
+        alike[frozenset(w.stem for w in own if w.is_content)].append((match, f" {' '.join(w.text for w in own)} "))
+    lost = set()
+    for group in alike.values():
+        said = [text for _, text in group if text in typed]
+        said = [text for text in said if typed.count(text) > sum(text in other for other in set(said) - {text})]
+        lost |= {match.value for match, text in group if said and text not in said}
+    return [match for match in matches if match.value not in lost]
 
 
 def equals(column: Column, values: Sequence[str]) -> tuple[str, str]:

@@ -1,18 +1,27 @@
-"""The generator chooses between readings of a question, which it is given in plain words."""
+"""The generator judges each reading of a question, which it is given in plain words.
 
-import re
+Asked for the number of the best in a list, a model of this size mostly takes the last.
+"""
+
 from collections.abc import Sequence
 
-from rag_cli.models.interfaces import Generator, Sampling
+from rag_cli.models.interfaces import Generator
 from rag_cli.tables.results import Result
-from rag_cli.tables.written.write import DECLINE, prompt_for
+from rag_cli.tables.written.write import prompt_for
+
+SPREAD = 2.0
+"""By how much the generator overstates its log-odds."""
 
 
-def chosen(question: str, results: Sequence[Result], generator: Generator) -> Result | None:
-    """None if it finds that none answers. Where its reply is of no use, the first stands."""
-    lines = [f"{n}. {result.description[:600]}" for n, result in enumerate(results, 1)]
-    prompt = prompt_for("choose", "\n".join([f"Question: {question}", *lines]))
-    reply = "".join(token.text for token in generator.stream(prompt, Sampling(8)))
-    if DECLINE[:6] in reply or not (number := int(found[1]) if (found := re.match(r"\W*(\d)\b", reply)) else 1):
-        return None
-    return results[number - 1 if number <= len(results) else 0]
+def chosen(question: str, results: Sequence[Result], priors: Sequence[float], generator: Generator) -> Result | None:
+    """None if none is likelier right than wrong. Where its reply is of no use, the first stands.
+
+    `priors` are the log-odds of each before the generator has judged it.
+    """
+    scores = []
+    for result, prior in zip(results, priors, strict=True):
+        request = f"Question: {question}\nCalculation: {result.description[:600]}"
+        if (odds := generator.odds(prompt_for("choose", request))) is None:
+            return results[0]
+        scores.append(prior + odds / SPREAD)
+    return results[scores.index(max(scores))] if max(scores) > 0 else None

@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from rag_cli.models.interfaces import Generator, Message, Prompt, Sampling
 from rag_cli.tables.columns import quote_text
-from rag_cli.tables.planner.propose import Proposal
+from rag_cli.tables.planner.propose import Cells, Proposal
 from rag_cli.tables.results import Result
 from rag_cli.tables.table import Table
 from rag_cli.tables.written.describe import described
@@ -85,10 +85,13 @@ def _result(text: str, fields: Mapping[str, Field], table: Table, years: list[in
 def _request(question: str, proposal: Proposal, fields: Mapping[str, Field], today: date) -> Iterator[str]:
     table, shown = proposal.table, [field for field in fields.values() if field.is_shown]
     yield f"Table t ({table.title.strip()[:80]}):" if table.title.strip() else "Table t:"
+    cells = _likely(proposal.cells)
+    if any(field.kind == "month" for field in shown) and all(column.name != "File" for _, column, _ in cells):
+        shown = [field for field in shown if field.label != "File"]  # It would take the March file for March.
     signed = {field.column for field in shown if field.kind == "money"}
     yield from (f"{own.name}: {_about(own, table)}" for own in shown if own.kind != "cell" or own.column not in signed)
     names = {field.column: field.name for field in shown if field.kind == "cell"}
-    for words, column, values in proposal.cells[:HINTS]:
+    for words, column, values in cells:
         test = f"= {quote_text(values[0][:120])}" if len(values) == 1 else f"LIKE {quote_text(f'%{words}%')}"
         yield f'"{words}" may mean {names[column]} {test}'
     if dates := next((field for field in shown if field.kind == "month"), None):
@@ -97,6 +100,16 @@ def _request(question: str, proposal: Proposal, fields: Mapping[str, Field], tod
                 days = f"'{period.first}' AND '{period.last}'"
                 yield f'"{question[start:end]}" is {names[dates.column]} BETWEEN {days}'
     yield f"Question: {question}"
+
+
+def _likely(cells: Cells) -> Cells:
+    """A model makes a condition of every hint, so a bare figure or letter gives none, nor do words that have one."""
+    kept: Cells = []
+    for words, column, values in cells:
+        is_telling = sum(map(str.isalpha, words)) > 1 or (len(words) > 2 and words in values)
+        if is_telling and not any(set(words.split()) < set(other.split()) for other, *_ in cells):
+            kept.append((words, column, values))
+    return kept[:HINTS]
 
 
 def _about(field: Field, table: Table) -> str:
