@@ -112,6 +112,11 @@ def test_two_things_are_asked_apart_and_compared(routed):
     assert [claim.citations for claim in answer.claims] == [(1, 2), (1,), (2,)]
 
 
+def test_a_comparison_that_brings_in_words_from_nowhere_is_not_made(routed):
+    route = "compare\nAlder | what is the Alder ticket rent?\nMill | what is the Mill ticket rent?"
+    assert "higher" not in (routed(LEASES, "is Alder dearer than Mill", route, k=1).text or "")
+
+
 def test_one_figure_that_is_found_for_both_is_no_comparison(routed):
     route = "compare\nAlder | what is the Alder rent?\nElm | what is the rent at Alder?"
     assert "same" not in (routed(LEASES, "is Alder dearer than Elm", route, k=1).text or "")

@@ -12,10 +12,12 @@ from rag_cli.search.find import find
 from rag_cli.search.question import Question, parse
 from rag_cli.search.scope import allowed_documents
 from rag_cli.store.rows import Document
-from rag_cli.text.terms import fold, terms
+from rag_cli.text.terms import content_terms, fold, terms
 
 ANY_KIND = ("documents", "files")
 """What the prompt calls documents of no particular kind."""
+ASKING = "how many much long total cost"
+"""The words with which the prompt asks for a figure."""
 JUDGED = 40
 """Of more documents, the kind is told by their names alone."""
 DESCRIBED = 240
@@ -31,11 +33,9 @@ def from_folder(context: Context, question: Question) -> Candidate | None:
     lines = reply_to("route", "", text, context.models.generator()).splitlines() or [""]
     (way, *given), *sides = ([cell.strip() for cell in line.split("|")] for line in lines)
     if way in ("compare", "both") and len(sides) > 1 and all(len(side) == 2 and all(side) for side in sides):
-        return (
-            None
-            if options.short
-            else across.side_by_side(context, {side[0]: side[1] for side in sides}, ranked=way == "compare")
-        )
+        asked = {name: own if set(terms(own)) >= set(content_terms(name)) else f"{name}: {own}" for name, own in sides}
+        is_faithful = _is_faithful(context, " ".join(asked.values()), text) and not options.short
+        return across.side_by_side(context, asked, ranked=way == "compare") if is_faithful else None
     if len(given) == 1 and way in catalog.WAYS:
         documents = _of_kind(context, given[0], text, allowed)
         return catalog.answer(context, way, documents, text) if documents else None
@@ -45,6 +45,12 @@ def from_folder(context: Context, question: Question) -> Candidate | None:
         documents = _of_kind(context, given[0], text, allowed)
         return across.each_document(context, documents, way, parse(given[1]), text) if documents else None
     return None
+
+
+def _is_faithful(context: Context, written: str, typed: str) -> bool:
+    """A word that neither the user nor any document has is from the prompt's examples."""
+    new = set(content_terms(written)).difference(terms(typed), content_terms(ASKING))
+    return all(context.view.keywords.count([term]) for term in new)
 
 
 def _of_kind(context: Context, kind: str, question: str, allowed: set[int] | None) -> catalog.Selection | None:

@@ -1,5 +1,6 @@
 from rag_cli.formats import rst
 from rag_cli.formats.source import Source
+from rag_cli.text.visible import block_text
 from tests.formats.building import assert_verbatim, records
 
 GUIDE = """\
@@ -40,6 +41,11 @@ Nut   90
 Use
 ---
 """
+
+
+def test_code_is_read_without_its_directive():
+    [block] = rst.read(Source(b".. code-block:: sh\n   :linenos:\n\n   if x:\n       ls\n", "a.rst")).blocks
+    assert block_text(block) == "if x:\n    ls"
 
 
 def test_structure_and_lines() -> None:
