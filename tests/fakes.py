@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import defaultdict
 
 import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers
@@ -126,7 +127,7 @@ class FakeGenerator:
     def __init__(self):
         self.reply, self.window, self.prompts = None, 4096, []
         self.judgements, self.judged = [5.0], []
-        self.replies, self.tasks = {"route": "search", "restate": "No."}, {"route": [], "restate": []}
+        self.replies, self.tasks = {"route": "search", "restate": "No.", "reword": "No."}, defaultdict(list)
 
     def odds(self, prompt):
         self.judged.append(prompt.messages[-1].content)
@@ -137,7 +138,7 @@ class FakeGenerator:
 
     def stream(self, prompt, sampling):
         assert self.count(prompt) + sampling.max_tokens <= self.window
-        task = next((name for name in self.tasks if template(name).instructions == prompt.messages[0].content), None)
+        task = next((name for name in self.replies if template(name).instructions == prompt.messages[0].content), None)
         if task:
             self.tasks[task].append(prompt.messages[-1].content)
         else:

@@ -142,7 +142,7 @@ def test_only_figures_of_one_sort_are_ranked(one, other, verdict):
 
 
 def test_past_the_limit_a_filter_is_asked_for_and_nothing_is_read(routed, fakes, monkeypatch):
-    monkeypatch.setattr(across, "MOST", 2)
+    monkeypatch.setattr(across, "IN_TURN", 2)
     answer = routed(LEASES, "which leases cost over 1000", "which | leases | what is the rent?")
     assert (answer.outcome, fakes.generator.prompts) == ("unsure", [])
     assert "reading 3 documents, and the limit is 2" in answer.reason

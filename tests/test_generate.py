@@ -149,6 +149,41 @@ def test_a_question_far_off_the_subject_costs_no_reading(ask, fakes, monkeypatch
 
 
 def test_a_yes_whose_reason_only_repeats_the_question_needs_the_source_to_say_yes(ask, fakes, monkeypatch):
-    monkeypatch.setattr("rag_cli.verify.check.yes_or_no", lambda *_: "")
+    for module in ("verify.check", "answer.generate"):
+        monkeypatch.setattr(f"rag_cli.{module}.yes_or_no", lambda *_: "")
     answer = ask(RETURNS, "May faulty goods be returned?", "Yes, faulty goods may be returned.")
     assert answer.text == RULE
+
+
+def test_an_answer_to_a_yes_or_no_question_opens_with_the_one_that_it_bears_out(ask):
+    files = {"pets.md": "Dogs are not allowed in the flat."}
+    assert ask(files, "Are dogs allowed?", files["pets.md"]).text == f"No. {files['pets.md']}"
+
+
+def test_a_quote_takes_the_place_of_a_failed_sentence_only_if_it_plainly_answers(ask, fakes):
+    fakes.generator.judgements = [5.0, 2.0]
+    assert ask(RETURNS, ASKED, "Faulty goods may be returned within 60 days.").outcome == "unsure"
+
+
+def test_steps_do_not_take_the_place_of_a_sentence_that_is_not_from_them(ask, fakes):
+    files, fakes.generator.judgements = {"a.md": "To see the account:\n\n1. Open a browser.\n2. Log in."}, [5.0, 0.0]
+    assert "2. Log in." in ask(files, "How do I see the account?", "Open a browser and log in.").text
+    fakes.generator.judged.clear()
+    assert ask(files, "How do I close the account?", "Phone the Leeds office.").outcome == "unsure"
+
+
+@pytest.mark.parametrize(("second", "outcome"), [(5.0, "answered"), (0.0, "unsure")])
+def test_a_second_search_in_the_documents_words_needs_a_surer_judgement(ask, fakes, second, outcome):
+    term = "The tenancy expires on 4 May."
+    files = {"a.md": "# Deal\n\nThe deal may end in court.", "b.md": term}
+    fakes.generator.replies["reword"], fakes.generator.judgements = "When does the tenancy expire?", [-9.0, second]
+    answer = ask(files, "When does the deal end?", term, k=1)
+    assert (answer.outcome, [term in shown for shown in fakes.generator.judged]) == (outcome, [False, True])
+    assert answer.text == term or answer.closest.quote == "The deal may end in court."
+
+
+def test_a_second_search_keeps_to_the_document_whose_name_is_all_over_it_and_drops_the_name(ask, fakes):
+    clauses = "".join(f"# Clause {n}\n\nNorvale signs the deal at desk {n}.\n\n" for n in range(6))
+    files = {"a.md": f"{clauses}# Term\n\nIt expires on 4 May.", "b.md": "The deal expires on 9 June."}
+    fakes.generator.replies["reword"], fakes.generator.judgements = "When does Norvale expire?", [-9.0, 5.0]
+    assert ask(files, "when does the norvale deal end", "It expires on 4 May.", k=1).text == "It expires on 4 May."

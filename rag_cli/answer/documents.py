@@ -33,6 +33,8 @@ from rag_cli.text.terms import content_terms, terms
 from rag_cli.verify.cite import Citations, quote_of
 
 LISTED = 50
+IN_TURN = 20
+"""So many documents can each be asked a question, which takes as long as any question does."""
 SIDE_BY_SIDE = 3
 """So many documents are summed up or quoted in one answer. Of more, the user is asked to choose."""
 WHOLE_PLACE = 400
@@ -96,7 +98,8 @@ class _Job:
         own, _ = in_own_terms(self._view, self._plan.question.reworded(subject), self._allowed)
         forms = list(dict.fromkeys([subject, own.text, *own.synonyms]))
         together, apart = mentions(self._view, forms, self._focus, self._allowed)
-        if not (found := together or apart):
+        is_asked_each = self._context.profile == "full" and 1 < len(self._documents) <= IN_TURN
+        if not (found := together or ([] if is_asked_each else apart)):
             return self._list_near()
         verb = ("mentions", "mention") if together else ("has the words", "have the words")
         total = f"{len(found):,} of {_counted(len(self._documents))} {verb[len(found) > 1]} “{subject}”."

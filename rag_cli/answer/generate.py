@@ -12,7 +12,7 @@ from itertools import chain
 
 from rag_cli.answer.candidate import CUTOFF, Candidate, Context
 from rag_cli.answer.conflict import with_disagreement
-from rag_cli.answer.decide import CUT_OFF
+from rag_cli.answer.decide import CUT_OFF, NOT_ANSWERED
 from rag_cli.answer.excerpts import excerpts
 from rag_cli.answer.extent import GOES_ON, in_full, rule_at, steps_at, within
 from rag_cli.answer.gather import Found, best_of
@@ -23,8 +23,9 @@ from rag_cli.answer.short import check_short, holder_of
 from rag_cli.answer.write import Draft, explain, form_for, write
 from rag_cli.records import Claim, Evidence
 from rag_cli.search.question import Question
+from rag_cli.text.terms import content_terms, terms
 from rag_cli.text.visible import LIST_MARKER
-from rag_cli.verify.check import NOT_SAID, RULES_ONLY, SUGGESTED
+from rag_cli.verify.check import NOT_SAID, RULES_ONLY, SUGGESTED, YES_NO, yes_or_no
 from rag_cli.verify.cite import Citations
 from rag_cli.verify.draft import Checked, claim_of, findings
 from rag_cli.verify.premise import premises
@@ -34,12 +35,16 @@ EVEN, SPREAD = -1.5, 2.0
 """The generator's log-odds at which passages are as likely to answer as not, and by how much it overstates them."""
 PLAIN_YES = 1.5
 """The log-odds that are asked of it for a single sentence, to which it is quicker to say yes."""
+QUOTE_ANSWERS = 3.0
+"""The same for a quote in place of a sentence that has failed, which is mostly a quote about something near."""
+COPIED, NEARLY_ALL = 12, 0.9
+"""A failed sentence with so many words of its own, and this share of them in the quote, was only too long to check."""
 FEW_WORDS = 6
 """A reply of no more may be no sentence, such as the name of a room."""
 UNGROUNDED = "Ungrounded: this is the model's own memory, and no document was read."
 
 
-def generated(context: Context, found: Found) -> Candidate:
+def generated(context: Context, found: Found, least: float = 0.0) -> Candidate:
     models, options, question = context.models, context.options, found.question
     models.warm_checker()
     generator, asked = models.generator(), question.typed or question.text
@@ -51,7 +56,8 @@ def generated(context: Context, found: Found) -> Candidate:
     if odds is None and models.settings.cutoff:  # That it replies at all counts as an even yes.
         probability = max(CUTOFF, read(context.view, found, models, options).confidence or 0.0)
     closest = rule_at(found.passages[0], best_of(found.passages[0]))
-    candidate = Candidate(evidence=closest, probability=probability, doubt=found.mismatch)
+    doubt = found.mismatch or (NOT_ANSWERED if (probability or least) < least else None)
+    candidate = Candidate(evidence=closest, probability=probability, doubt=doubt)
     if not (options.always or (context.reaches_cutoff(probability) and not candidate.doubt)):
         return candidate
     candidate.drafts.append(draft := write(asked, groups, form, models, options))
@@ -78,13 +84,26 @@ def _checked(context: Context, question: Question, draft: Draft, shown: Fitted, 
         return replace(candidate, claims=quotation(kept, citations), evidence=kept)
     failure = None if passes else f"The model's answer did not pass the check: {first.finding.note}"
     if passes or always:
+        if passes and not context.options.short and (verdict := _verdict(context, question, first.text)):
+            first = first._replace(text=f"{verdict}. {first.text}")
         claims = _passing(chain([first], rest), draft, candidate, always=always)
         return replace(candidate, claims=claims, evidence=near, doubt=candidate.doubt or failure)
     quote = in_full(context.view, near, evidence)
     asking = request("judge-quote", question=question.typed or question.text, quote=" ".join(u.text for u in quote))
-    if context.options.short or (context.models.generator().odds(shown.asking(asking)) or 0) < PLAIN_YES:
+    said = _own_terms(first, question)
+    is_copy = len(said) >= COPIED and _share_in(said, quote) >= NEARLY_ALL
+    needed = PLAIN_YES if is_copy else QUOTE_ANSWERS
+    if context.options.short or (context.models.generator().odds(shown.asking(asking)) or 0) < needed:
         return replace(candidate, evidence=quote, doubt=failure)
-    return replace(candidate, claims=quotation(quote, citations), evidence=quote)
+    verdict = _verdict(context, question, " ".join(unit.text for unit in quote))
+    return replace(candidate, claims=quotation(quote, citations, verdict), evidence=quote)
+
+
+def _verdict(context: Context, question: Question, answer: str) -> str:
+    """The yes or no that an answer bears out, where one was asked for and it does not begin with one."""
+    reader = context.models.reader()
+    is_wanted = not YES_NO.match(answer) and reader.knows(answer) and reader.is_yes_no(question.text)
+    return yes_or_no(question.text, answer, context.models) if is_wanted else ""
 
 
 def _findings(context: Context, question: Question, draft: Draft, shown: Fitted) -> Iterator[Checked]:
@@ -123,7 +142,20 @@ def _steps(context: Context, question: Question, first: Checked, anchor: Evidenc
     if LIST_MARKER.match(first.text) or first.text.startswith("```"):
         return steps
     is_procedure = any(unit.block.kind == "code" or unit.text[0].isdigit() for unit in steps)
-    return steps if is_procedure and reader.knows(question.text) and reader.wants_steps(question.text) else ()
+    is_theirs = 2 * _share_in(_own_terms(first, question), steps) >= 1
+    return (
+        steps
+        if is_procedure and is_theirs and reader.knows(question.text) and reader.wants_steps(question.text)
+        else ()
+    )
+
+
+def _own_terms(sentence: Checked, question: Question) -> set[str]:
+    return set(content_terms(sentence.text)).difference(terms(question.text))
+
+
+def _share_in(said: set[str], units: Sequence[Evidence]) -> float:
+    return len(said.intersection(terms(" ".join(unit.in_context for unit in units)))) / len(said) if said else 1.0
 
 
 def _as_shown(unit: Evidence, evidence: Sequence[Evidence]) -> Evidence:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from rag_cli.answer.again import searched_again
 from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.decide import decide, delivered
 from rag_cli.answer.gather import Found, best_of, gather
@@ -96,6 +97,8 @@ def searched(context: Context, found: Found) -> Iterator[Candidate | None]:
         if context.options.always or found.on_subject >= WORTH_READING:
             own = beside_table(context, table, found, FROM_PASSAGES[context.profile])
             yield replace(own, evidence=()) if own and found.seems_off_subject else own
+            if context.profile == "full" and not (table or found.mismatch or found.is_overview):
+                yield searched_again(context, found)
         yield None if is_first else table
     if found.reference:
         yield Candidate(evidence=[found.reference], doubt="Only a list of references mentions it.")

@@ -17,6 +17,8 @@ from rag_cli.records import Evidence
 from rag_cli.text.terms import is_function_word, terms, words
 
 DECLINES = "NOT IN THE DOCUMENTS"
+LONG_NAME = 48
+"""Characters. Of a file's name with more, only the first words are shown, as its numbers take a token a digit."""
 _TAG = re.compile(r"<(?=/?excerpt)", re.IGNORECASE)
 
 
@@ -159,6 +161,9 @@ def as_excerpts(evidence: Sequence[Evidence]) -> str:
         units = list(run)
         name = units[0].passage.path.stem
         title = units[0].source if name.replace("_", " ") in units[0].source else f"{name}, {units[0].source}"
+        if len(name) > LONG_NAME:
+            short = " ".join(name.replace("_", " ").split()[:2])
+            title = title.replace(name, short).replace(name.replace("_", " "), short)
         title, text = (_TAG.sub("‹", each) for each in (title.rstrip(", ").replace('"', "'"), _joined("", units)))
         excerpts.append(f'<excerpt from="{title}">{text}\n</excerpt>')
     return "\n\n".join(excerpts)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.decide import decide
+from rag_cli.answer.documents import IN_TURN
 from rag_cli.answer.gather import gather
 from rag_cli.answer.pipeline import searched
 from rag_cli.answer.prompt import odds_of
@@ -21,8 +22,6 @@ from rag_cli.search.question import Focus, Question, parse
 from rag_cli.text.quantities import quantities_in
 from rag_cli.verify.cite import Citations
 
-MOST = 20
-"""Each document takes as long as a question does."""
 BUDGET = 400
 """Tokens of evidence from one document."""
 
@@ -49,7 +48,7 @@ def side_by_side(context: Context, questions: Mapping[str, str], *, ranked: bool
     """`questions` has one for each thing. None unless all are answered."""
     asked = {name: plan(context.view, parse(text), context.options).question for name, text in questions.items()}
     replies: list[Reply] = []
-    for reply in _replies(context, list(asked.items())[:MOST], short=ranked):
+    for reply in _replies(context, list(asked.items())[:IN_TURN], short=ranked):
         if not reply or _place(reply) in map(_place, replies):  # One thing's figure was found for both.
             return None
         replies.append(reply)
@@ -59,9 +58,9 @@ def side_by_side(context: Context, questions: Mapping[str, str], *, ranked: bool
 def each_document(context: Context, selection: Selection, way: str, question: Question, typed: str) -> Candidate | None:
     """`way` is to `rank` the answers, to give `each`, or else to say which of them fit what was `typed`."""
     documents = selection.documents
-    if len(documents) > MOST or not documents:
+    if len(documents) > IN_TURN or not documents:
         first = opening(context.view, documents[0]) if documents else None
-        doubt = f"That means reading {len(documents) or selection.among:,} documents, and the limit is {MOST}. "
+        doubt = f"That means reading {len(documents) or selection.among:,} documents, and the limit is {IN_TURN}. "
         return Candidate(evidence=[first] if first else [], doubt=f"{doubt}Choose some with --in, --since or --tag.")
     asked = [(document.path.name, replace(question, focus=Focus({document.id}))) for document in documents]
     found = list(_replies(context, asked, short=way == "rank"))

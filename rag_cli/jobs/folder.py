@@ -3,6 +3,9 @@
 A count or a date is the catalog's own, and whatever is said of a document has passed the check.
 """
 
+import re
+from functools import cache
+
 from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.prompt import odds_of, reply_to
 from rag_cli.documents.naming import documents_called
@@ -20,8 +23,10 @@ ASKING = "how many much long total cost"
 """The words with which the prompt asks for a figure."""
 JUDGED = 40
 """Of more documents, the kind is told by their names alone."""
+NAMED = -1.0
+"""The generator's log-odds that suffice for a document that has the kind in its name or title."""
 DESCRIBED = 240
-"""Characters of a document's name, title and opening, from which the generator tells its kind."""
+"""Characters of a document's name and its title or opening, from which the generator tells its kind."""
 
 
 def from_folder(context: Context, question: Question) -> Candidate | None:
@@ -64,11 +69,16 @@ def _of_kind(context: Context, kind: str, question: str, allowed: set[int] | Non
     hits = () if named else find(view, parse(kind), context.models, context.options.search)[0]
     likeliest = next((d for d in everything if d.id in named), hits[0].stored.document if hits else None)
 
+    @cache
+    def judged(described: str) -> float | None:
+        """Without their figures, the documents of a series are one, and cannot be told apart by chance."""
+        return odds_of("is-kind", f"File: {described}", f"Is it one of the {kind}?", context.models.generator())
+
     def is_one(document: Document) -> bool:
-        first = opening(view, document)
-        described = f"{document.path.name}, {document.title}: {first.text if first else ''}"[:DESCRIBED]
-        odds = odds_of("is-kind", f"File: {described}", f"Is it one of the {kind}?", context.models.generator())
-        return document.id in named if odds is None else odds > 0
+        first = None if document.title else opening(view, document)
+        described = f"{document.path.name}, {first.text if first else document.title}"
+        odds = judged(" ".join(re.sub(r"[\d_\W]+", " ", described).split())[:DESCRIBED])
+        return document.id in named if odds is None else odds > (NAMED if document.id in named else 0)
 
     if not (likeliest and is_one(likeliest)):
         return None

@@ -17,6 +17,7 @@ from rag_cli.text.numbers import read_number
 
 SURE = 0.95
 """The planner's probability of being right, from which on the generator is spared."""
+UNCLEAR = "The question can be read in more than one way."
 DISPUTED = 0.85
 """The most that it is trusted where the generator reads the question otherwise."""
 RIVAL = 0.4
@@ -54,7 +55,8 @@ def _with_generator(question: str, proposal: Proposal, generator: Generator) -> 
 
     own, planned = written(question, proposal, generator), proposal.results
     if isinstance(own, str):
-        return planned, proposal.doubt
+        is_kept = proposal.doubt or chosen(question, planned[:1], [_log_odds(proposal.trust)], generator)
+        return planned, proposal.doubt if is_kept else UNCLEAR
     if planned and _agree(planned[0], own) and not proposal.has_lost_word:
         return planned, None
     chances = [proposal.trust, RIVAL * (1 - proposal.trust)]
@@ -64,7 +66,7 @@ def _with_generator(question: str, proposal: Proposal, generator: Generator) -> 
     priors = [SECONDED if is_rival else 0.0, *(_log_odds(chance) for _, chance in others)]
     choice = chosen(question, results, priors, generator)
     if choice is None:
-        return results, proposal.doubt or "The question can be read in more than one way."
+        return results, proposal.doubt or UNCLEAR
     return [choice, *(result for result in results if result is not choice)], None
 
 

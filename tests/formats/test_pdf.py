@@ -58,6 +58,17 @@ def test_columns_are_read_one_after_the_other(drawn: str) -> None:
     assert texts(read(sheet)) == [" ".join(LEFT), " ".join(RIGHT)]
 
 
+def test_a_typewriters_spaces_make_no_table() -> None:
+    sheet, lines = Sheet(), ["Within (15) days SRP Shall Supply 6 copies", "Before (30) days SRP Shall Return 2 copies"]
+    sheet.set_font("courier", size=10)
+    for row, line in enumerate(lines):
+        x = 72.0
+        for word in line.split():
+            sheet.text(x, 100 + 12 * row, word)
+            x += sheet.get_string_width(word) + 5.2
+    assert " ".join(texts(read(sheet))) == " ".join(lines)
+
+
 def test_a_line_end_hyphen_stays_only_where_it_belongs_to_the_word() -> None:
     sheet = Sheet()
     sheet.lines(72, 100, ["The committee met, and the com-", "mittee chose self-", "publishing as a reme-", "dy."])

@@ -135,13 +135,22 @@ OTHER = "SELECT sum(spent) FROM t WHERE category = 'Groceries'"
     ("replies", "value", "calls"),
     [
         ([RIGHT], "£72.80", 1),
-        (["NOT IN THE DOCUMENTS"], "£72.80", 1),
+        (["NOT IN THE DOCUMENTS", "Yes"], "£72.80", 2),
+        (["NOT IN THE DOCUMENTS", "No"], None, 2),
         ([OTHER, "No", "Yes"], "£72.80", 3),
         ([OTHER, "Yes", "No"], "£123.80", 3),
         ([OTHER, "It is hard to say."], "£123.80", 2),
         ([OTHER, "No", "No"], None, 3),
     ],
-    ids=["agree", "planner alone", "chooses the planner's", "chooses its own", "unusable choice", "neither"],
+    ids=[
+        "agree",
+        "planner alone",
+        "planner refused",
+        "chooses the planner's",
+        "chooses its own",
+        "unusable choice",
+        "neither",
+    ],
 )
 def test_the_two_readers_are_compared(writes, monkeypatch, replies, value, calls):
     monkeypatch.setattr("rag_cli.tables.readers.SURE", 1.1)

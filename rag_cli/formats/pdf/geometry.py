@@ -20,8 +20,8 @@ MARKER = re.compile(rf"[{BULLETS}*–-]|\(?(\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]|\[
 """What opens a list item."""
 CLAUSE = re.compile(r"\d{1,2}(?:\.\d{1,2})+\.? [A-Z“\"]\S*(?: \S+){2}")
 """How a numbered clause opens. A figure in a table has no sentence after it."""
-SPACE = 0.65
-"""The widest gap inside a phrase, in ems. A typewriter's space is 0.6."""
+SPACE = 0.7
+"""The widest gap inside a phrase, in ems. A typewriter's space is 0.6, and a little more between narrow letters."""
 
 _CURRENCY = re.compile(rf"\(?[A-Z]{{0,2}}[{CURRENCY}]\(?|\(")
 _CLOSING = re.compile(r"[)%]{1,3}")

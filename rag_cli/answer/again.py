@@ -1,0 +1,49 @@
+"""A second search, in the documents' likely words, for a question that the first passages did not answer."""
+
+import re
+from dataclasses import replace
+
+from rag_cli.answer.candidate import Candidate, Context
+from rag_cli.answer.gather import Found, gather
+from rag_cli.answer.generate import generated
+from rag_cli.answer.prompt import reply_to
+from rag_cli.search.question import Focus, Question
+from rag_cli.store.rows import Document
+from rag_cli.store.store import View
+from rag_cli.text.terms import WORD, content_terms, terms
+
+LEAST_CHUNKS = 5
+"""A word that stands in so many chunks of one document, and in no other, names that document."""
+SECOND = 0.8
+"""The confidence that the second passages need, as two tries give a wrong yes two chances."""
+
+
+def searched_again(context: Context, found: Found) -> Candidate | None:
+    view, question = context.view, found.question
+    if not (document := view.catalog.document(found.passages[0][0].passage.path)):
+        return None
+    title = " ".join(
+        word for word in re.split(r"[\s_]+", document.title or document.path.stem) if not re.search(r"\d", word)
+    )[-80:]
+    typed = question.typed or question.text
+    text = reply_to("reword", f"Document: {title}", typed, context.models.generator())
+    if not text.endswith(("?", "？")):
+        return None
+    again = gather(view, _within(view, question, text, document), context.models, context.options)
+    if not again.passages:
+        return None
+    both = replace(question, typed=f"{typed} (that is: {text})")
+    own = generated(context, replace(again, question=both, mismatch=None), least=SECOND)
+    return replace(own, evidence=())
+
+
+def _within(view: View, question: Question, text: str, document: Document) -> Question:
+    """A party's name stands all over its contract, and there it would outweigh what is asked."""
+    counts = {term: view.keywords.count([term]) for term in content_terms(question.text)}
+    naming = {t for t, count in counts.items() if LEAST_CHUNKS <= count == view.keywords.count([t], [document.id])}
+    rest = WORD.sub(lambda word: "" if naming.intersection(terms(word[0])) else word[0], text)
+    if not (
+        naming and content_terms(rest) and question.focus.documents is None and document.chunks < view.keywords.size
+    ):
+        return question.reworded(text)
+    return replace(question.reworded(" ".join(rest.split())), focus=Focus({document.id}))
