@@ -77,7 +77,17 @@ def test_a_count_keeps_to_the_period_and_the_filter(routed):
 
 @pytest.mark.parametrize(
     "route",
-    ["count | keys", "count | leases", "count", "last | leases | who?", "compare\nalder", "The rent is £950.", "|", ""],
+    [
+        "count | keys",
+        "count | leases",
+        "count",
+        "which | documents | what is the rent?",
+        "last | leases | who?",
+        "compare\nalder",
+        "The rent is £950.",
+        "|",
+        "",
+    ],
 )
 def test_a_route_that_the_question_or_the_index_does_not_bear_out_is_a_look_up(routed, route):
     answer = routed(LEASES, "what rent is due with the keys at Alder", route or " ", k=1)

@@ -125,7 +125,14 @@ def test_the_library_names_bad_input_too(leases):
 
 @pytest.mark.parametrize(
     ("reply", "value"),
-    [("End date:", None), ("End date", None), ("4 May 2021", "4 May 2021"), ("10:30", "10:30"), ("10", "10")],
+    [
+        ("End date:", None),
+        ("End date: 4 May 2021", "4 May 2021"),
+        ("End date", None),
+        ("4 May 2021", "4 May 2021"),
+        ("10:30", "10:30"),
+        ("10", "10"),
+    ],
 )
 def test_a_cell_has_a_value_and_never_a_label(indexed, fakes, monkeypatch, reply, value):
     index = indexed({"form.txt": "Start date: End date: 4 May 2021 at 10:30"})

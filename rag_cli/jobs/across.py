@@ -24,6 +24,8 @@ from rag_cli.verify.cite import Citations
 
 BUDGET = 400
 """Tokens of evidence from one document."""
+_LABELLED = re.compile(r"[A-Z][^\d:()]{0,40}?(?:(?::| [-–]) +(\W?\d.*)| \((\d+)\))")
+"""A figure with its label, as "Attendees: 38" and "Attendees (38)"."""
 
 
 class Reply(NamedTuple):
@@ -41,7 +43,9 @@ def reply_of(context: Context, name: str, question: Question) -> Reply | None:
     text, cited = "", 0
     for claim in chosen.claims if outcome == "answered" else ():
         text, cited = text + claim.gap + claim.text, len(chosen.citations.units)
-    return Reply(name, text.strip(), chosen.citations.units[:cited]) if cited else None
+    labelled = _LABELLED.fullmatch(text.strip()) if context.options.short else None
+    text = (labelled[1] or labelled[2]) if labelled else text.strip()
+    return Reply(name, text, chosen.citations.units[:cited]) if cited else None
 
 
 def side_by_side(context: Context, questions: Mapping[str, str], *, ranked: bool) -> Candidate | None:

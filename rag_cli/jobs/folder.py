@@ -25,6 +25,8 @@ JUDGED = 40
 """Of more documents, the kind is told by their names alone."""
 NAMED = -1.0
 """The generator's log-odds that suffice for a document that has the kind in its name or title."""
+LIKELIEST = 0.5
+"""What they must be for the likeliest document, where none has. For a word that is no kind, they hover round 0."""
 DESCRIBED = 240
 """Characters of a document's name and its title or opening, from which the generator tells its kind."""
 
@@ -45,7 +47,7 @@ def from_folder(context: Context, question: Question) -> Candidate | None:
         documents = _of_kind(context, given[0], text, allowed)
         return catalog.answer(context, way, documents, text) if documents else None
     # "Which meeting approved it?" wants one document, which the search finds sooner.
-    is_of_one = way != "rank" and given and given[0] not in ANY_KIND and fold(given[0]) not in fold(text)
+    is_of_one = way != "rank" and given and fold(given[0]) not in fold(text)
     if len(given) == 2 and all(given) and way not in ("search", "first", "last") and not is_of_one:
         documents = _of_kind(context, given[0], text, allowed)
         return across.each_document(context, documents, way, parse(given[1]), text) if documents else None
@@ -74,13 +76,13 @@ def _of_kind(context: Context, kind: str, question: str, allowed: set[int] | Non
         """Without their figures, the documents of a series are one, and cannot be told apart by chance."""
         return odds_of("is-kind", f"File: {described}", f"Is it one of the {kind}?", context.models.generator())
 
-    def is_one(document: Document) -> bool:
+    def is_one(document: Document, least: float = 0.0) -> bool:
         first = None if document.title else opening(view, document)
         described = f"{document.path.name}, {first.text if first else document.title}"
         odds = judged(" ".join(re.sub(r"[\d_\W]+", " ", described).split())[:DESCRIBED])
-        return document.id in named if odds is None else odds > (NAMED if document.id in named else 0)
+        return document.id in named if odds is None else odds > (NAMED if document.id in named else least)
 
-    if not (likeliest and is_one(likeliest)):
+    if not (likeliest and is_one(likeliest, least=LIKELIEST)):
         return None
     if len(everything) > JUDGED:
         return catalog.Selection([d for d in everything if d.id in named], len(everything), kind, is_by_name=True)
