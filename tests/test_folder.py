@@ -129,7 +129,8 @@ def test_a_comparison_that_brings_in_words_from_nowhere_is_not_made(routed):
 
 def test_one_figure_that_is_found_for_both_is_no_comparison(routed):
     route = "compare\nAlder | what is the Alder rent?\nElm | what is the rent at Alder?"
-    assert "same" not in (routed(LEASES, "is Alder dearer than Elm", route, k=1).text or "")
+    answer = routed(LEASES, "is Alder dearer than Elm", route, k=1)
+    assert (answer.outcome, "found no clear answer" in answer.reason) == ("unsure", True)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.decide import decide
 from rag_cli.answer.documents import IN_TURN
-from rag_cli.answer.gather import gather
+from rag_cli.answer.gather import best_of, gather
 from rag_cli.answer.pipeline import searched
 from rag_cli.answer.prompt import odds_of
 from rag_cli.documents.plan import plan
@@ -49,12 +49,12 @@ def reply_of(context: Context, name: str, question: Question) -> Reply | None:
 
 
 def side_by_side(context: Context, questions: Mapping[str, str], *, ranked: bool) -> Candidate | None:
-    """`questions` has one for each thing. None unless all are answered."""
+    """`questions` has one for each thing. Given one figure of two, the generator would make up the comparison."""
     asked = {name: plan(context.view, parse(text), context.options).question for name, text in questions.items()}
     replies: list[Reply] = []
-    for reply in _replies(context, list(asked.items())[:IN_TURN], short=ranked):
+    for own, reply in zip(asked.values(), _replies(context, list(asked.items())[:IN_TURN], short=ranked), strict=False):
         if not reply or _place(reply) in map(_place, replies):  # One thing's figure was found for both.
-            return None
+            return _lacking(context, own) if ranked else None
         replies.append(reply)
     return _given(_ranking(replies) if ranked else "", replies, f"Asked apart: {' '.join(questions.values())}")
 
@@ -86,6 +86,12 @@ def _replies(context: Context, asked: Sequence[tuple[str, Question]], *, short: 
     for done, (name, question) in enumerate(asked):
         context.progress("reading", done, len(asked))
         yield reply_of(own, name, question)
+
+
+def _lacking(context: Context, question: Question) -> Candidate | None:
+    found = gather(context.view, question, context.models, context.options)
+    doubt = f"To compare them, rag asked “{question.typed or question.text}”, and found no clear answer."
+    return Candidate(evidence=[best_of(found.passages[0])], doubt=doubt) if found.passages else None
 
 
 def _place(reply: Reply) -> object:
