@@ -222,3 +222,11 @@ def test_show_says_how_a_table_was_understood(rag):
 def test_a_claimed_sum_or_ranking_is_computed(indexed, claim, verdict):
     [checked] = indexed({"a.csv": HEAD + MAY + JUNE}).verify(claim).claims
     assert (checked.verdict, checked.note[:11]) == (verdict, "Computed as")
+
+
+def test_of_a_column_for_each_month_none_is_taken_unless_it_is_named(indexed, work_out, monkeypatch):
+    monkeypatch.setattr("rag_cli.tables.planner.propose.TRUSTED", 0.0)
+    monkeypatch.setattr("rag_cli.tables.sources.unpivot", lambda *_: None)  # As where the layout is too irregular.
+    indexed({"plan.csv": "Item,Fund,Jan 2019,Feb 2019\nVenue,a,11,12\nFood,b,21,22\nVenue,b,31,32\nFood,a,41,42\n"})
+    assert "the question names none" in work_out("how much was the venue in total?").doubt
+    assert work_out("what is the total for the venue in Feb 2019?").value == "44"

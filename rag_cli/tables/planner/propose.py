@@ -24,7 +24,7 @@ from rag_cli.tables.scorer import probability, weights
 from rag_cli.tables.sources import Source
 from rag_cli.tables.table import Table
 from rag_cli.tables.words import is_misspelt
-from rag_cli.text.dates import MONTH_NAMES, MONTHS
+from rag_cli.text.dates import MONTH_NAMES, MONTHS, date_of
 from rag_cli.text.terms import WORD
 
 TRUSTED = 0.5
@@ -80,7 +80,7 @@ def propose(
     best = (trusted or choices)[0]
     if _is_for_reader(best, route, bool(trusted)):
         return None
-    runs, doubt = [best.run, best.rival], None if trusted else _doubt(best)
+    runs, doubt = [best.run, best.rival], _unnamed_period(best) if trusted else _doubt(best)
     for other in trusted[1:2]:
         is_close = fits[other.source] > fits[best.source] - 1 and trust[other] > trust[best] - CLOSE
         if is_close and other.run.values != best.run.values:
@@ -154,6 +154,15 @@ def _cells(choice: Choice) -> Cells:
     conditions = [each.plan.conditions[0] for each in choice.planner.conditions]
     named = [own for own in conditions if own.values and own.kind in ("is", "means") and not own.is_ordinary]
     return [(" ".join(words[n].text for n in sorted(own.words)), own.column, own.values) for own in named]
+
+
+def _unnamed_period(choice: Choice) -> str | None:
+    """Of a column for each month, the planner would take any."""
+    links, measure = choice.planner.links, choice.candidate.plan.measure
+    dated = [column for column in links.table.columns if column.kind == "number" and date_of(column.name)]
+    if measure and len(dated) > 1 and any(c in dated and not links.mention_of(c).words for c in measure.columns):
+        return f"{links.table.source} has a column for each of several periods, and the question names none."
+    return None
 
 
 def _doubt(choice: Choice) -> str:
