@@ -237,3 +237,10 @@ def test_a_file_that_only_shares_words_with_a_denial_does_not_disagree(ask):
         ask(files, "Can I stop a server that has a replica?", " you can't stop a server that has a replica.").notes
         == ()
     )
+
+
+@pytest.mark.parametrize(("links", "is_shown"), [(1, True), (3, False)])
+def test_the_reader_sees_a_passages_only_address(ask, fakes, links, is_shown):
+    text = " ".join(f"Fill in [the claim form {n}](https://forms.example.org/{n})." for n in range(links))
+    ask({"claims.md": text}, "What is the address of the claim form?")
+    assert ("forms.example.org" in fakes.reader.texts[0]) == is_shown

@@ -114,3 +114,9 @@ def test_ctrl_c_stops_the_answer_and_not_the_chat(indexed, rag, fakes, monkeypat
     )
     assert (done.status, "Stopped" in done.err, "1924" in done.out) == (0, True, False)
     assert (done.out.count("»The shed roof leaks"), done.out.count("finished in 1990")) == (2, 1)
+
+
+def test_another_month_keeps_the_other_conditions_of_a_sum(indexed, rag):
+    rows = "2025-03-04,Groceries,60\n2025-04-01,Rent,950\n2025-04-06,Groceries,44\n"
+    indexed({"bank.csv": f"Date,Category,Amount\n{rows}"})
+    assert chat(rag, "how much went on groceries in March?", "and April?", flags=["--short"]).lines[1]["answer"] == "44"

@@ -187,3 +187,7 @@ def test_a_second_search_keeps_to_the_document_whose_name_is_all_over_it_and_dro
     files = {"a.md": f"{clauses}# Term\n\nIt expires on 4 May.", "b.md": "The deal expires on 9 June."}
     fakes.generator.replies["reword"], fakes.generator.judgements = "When does Norvale expire?", [-9.0, 5.0]
     assert ask(files, "when does the norvale deal end", "It expires on 4 May.", k=1).text == "It expires on 4 May."
+
+
+def test_a_sentence_about_what_the_document_says_is_no_answer(ask):
+    assert ask(RETURNS, ASKED, "In the document, faulty goods may be returned within 30 days.").text == RULE

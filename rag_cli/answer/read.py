@@ -141,7 +141,7 @@ def text_of(units: Sequence[Evidence]) -> str:
     for before, unit in zip([None, *shown], shown, strict=False):
         text += f"\n{unit.lead_in}" if unit.lead_in not in text else ""
         text += (" " if before and before.block is unit.block else "\n") + unit.text
-    return without_addresses(text)
+    return text if text.count("://") == 1 else without_addresses(text)  # One may be the answer. Many crowd it out.
 
 
 def _shown(units: Sequence[Evidence]) -> list[Evidence]:
