@@ -42,7 +42,7 @@ COPIED, NEARLY_ALL = 12, 0.9
 """A failed sentence with so many words of its own, and this share of them in the quote, was only too long to check."""
 FEW_WORDS = 6
 """A reply of no more may be no sentence, such as the name of a room."""
-_OF_THE_PROMPT = re.compile(r"(?i)excerpt|\bthe documents?\b")
+_OF_THE_PROMPT = re.compile(r"excerpt|\bthe document(?=s?\b)")
 """What the prompt calls the evidence."""
 UNGROUNDED = "Ungrounded: this is the model's own memory, and no document was read."
 
@@ -116,10 +116,10 @@ def _findings(context: Context, question: Question, draft: Draft, shown: Fitted)
         if text := " ".join(sentence for _, sentence in draft.sentences()):
             yield Checked("", text, check_short(text, draft.evidence, models, question.text))
         return
-    is_own_word = any(_OF_THE_PROMPT.search(unit.text) for unit in draft.evidence)
+    source = " ".join(unit.text for unit in draft.evidence).lower()
     for gap, text, finding in findings(draft.sentences(), lambda _: draft.evidence, models, question.text):
         is_fragment = len(text.split()) <= FEW_WORDS and finding.note in (NOT_SAID, SUGGESTED)
-        if _OF_THE_PROMPT.search(text) and not is_own_word:
+        if any(word not in source for word in _OF_THE_PROMPT.findall(text.lower())):
             yield Checked(gap, text, lacking("it speaks of the prompt, and not of the documents."))
         elif is_fragment and holder_of(text, draft.evidence):
             yield Checked(gap, text, check_short(text, draft.evidence, models, question.text))
