@@ -230,3 +230,9 @@ def test_of_a_column_for_each_month_none_is_taken_unless_it_is_named(indexed, wo
     indexed({"plan.csv": "Item,Fund,Jan 2019,Feb 2019\nVenue,a,11,12\nFood,b,21,22\nVenue,b,31,32\nFood,a,41,42\n"})
     assert "the question names none" in work_out("how much was the venue in total?").doubt
     assert work_out("what is the total for the venue in Feb 2019?").value == "44"
+
+
+def test_a_figure_that_is_merged_down_is_found_in_each_of_its_rows(indexed):
+    rows = [["Town", "Charge"], ["Askwell", 12], ["Oxlade", 25], ["Pennard", None]]
+    index = indexed({"a.xlsx": workbook({"Delivery": rows}, lambda book: book["Delivery"].merge_cells("B3:B4"))})
+    assert "25" in index.ask("What is the charge for Pennard?").text

@@ -143,6 +143,9 @@ def _is_for_reader(choice: Choice, route: float, trusted: bool) -> bool:
     plan = choice.candidate.plan
     if plan.operation == "list" and not choice.source.is_spreadsheet and not plan.table.unpivoted:
         return True
+    named = [condition.column.kind for condition in plan.all_conditions if condition.kind == "is"]
+    if plan.operation == "list" and not choice.run.values and named == ["text"] and len(plan.all_conditions) == 1:
+        return True  # A figure that is merged down several rows counts in the first alone, and is shown in all.
     if trusted:
         return plan.operation == "list" and (choice.is_from_text or not (plan.all_conditions or choice.candidate.words))
     wordy = any("long" in column.traits for column in plan.columns)
