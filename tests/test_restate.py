@@ -35,9 +35,9 @@ def test_a_follow_up_goes_the_way_of_its_restatement_which_is_shown(large, fakes
 
 def test_a_follow_up_keeps_the_conditions_of_a_sum_and_hands_them_on(large, fakes):
     first = large.ask("how much went on groceries in March?")
-    fakes.generator.replies["restate"] = "how much went on groceries in April?"
+    fakes.generator.replies["restate"] = "and April?"
     second = large.ask("and April?", history=[first], short=True)
-    large.ask("and May?", history=[first, second])
+    large.ask("and on rent?", history=[first, second])
     assert second.text == "44"
     assert fakes.generator.tasks["restate"][-1].startswith("Earlier: how much went on groceries in April?\n")
 

@@ -14,7 +14,6 @@ from typing import Literal
 from rag_cli.answer.extent import section_of
 from rag_cli.answer.gather import UNRANKED, Found, best_of, gather
 from rag_cli.answer.pipeline import Gather
-from rag_cli.documents.references import references_in
 from rag_cli.models.loader import Models
 from rag_cli.records import Answer, Evidence, Passage
 from rag_cli.search.evidence import units_of
@@ -72,7 +71,7 @@ def _follow(
         return question, _unread(view, question, history)
     if intent == "other" and (other := _other(view, question, search)):
         return other
-    if swapped := _other_date(question) or _swapped(view, question, last, models):
+    if swapped := _swapped(view, question, last, models):
         question = _reworded(question, swapped)
         return replace(question, subject=swapped), search(question)
     question, found = _in_context(view, question, last, alone, search)
@@ -189,14 +188,6 @@ def _other(view: View, question: Question, search: Search) -> tuple[Question, Fo
     word = max(telling, key=lambda word: rarity(view, terms(word)[0]))
     found = replace(found, passages=[[other]], further=(), is_overview=True)
     return _reworded(question, _exchanged(question.subject, word, "")), found
-
-
-def _other_date(question: Question) -> str | None:
-    """ "And April?" is the last question again, with that in the place of its date."""
-    new, old = ([r.span for r in references_in(text) if r.kind == "date"] for text in (question.text, question.subject))
-    if len(new) != 1 or len(old) != 1 or content_terms(question.text[: new[0][0]] + question.text[new[0][1] :]):
-        return None
-    return question.subject[: old[0][0]] + question.text[slice(*new[0])] + question.subject[old[0][1] :]
 
 
 def _swapped(view: View, question: Question, last: Answer, models: Models) -> str | None:

@@ -3,6 +3,7 @@
 import re
 
 from rag_cli.answer.prompt import reply_to
+from rag_cli.documents.references import references_in
 from rag_cli.models.interfaces import Generator
 from rag_cli.records import Answer
 from rag_cli.text.terms import content_terms, terms
@@ -23,6 +24,15 @@ def parts_of(text: str) -> list[str]:
     is_told = parts[-1].endswith((".", "!")) and parts[0].endswith("?")  # "What is it? Answer in millions."
     is_several = len(parts) <= MOST and all(content_terms(part) for part in parts) and not is_told
     return parts if is_several else [text]
+
+
+def with_other_date(text: str, last: Answer) -> str | None:
+    """ "And April?" is the last question again, with that in the place of its date."""
+    before = " ".join(last.restated or [last.question])
+    new, old = ([found.span for found in references_in(each) if found.kind == "date"] for each in (text, before))
+    if len(new) != 1 or len(old) != 1 or content_terms(text[: new[0][0]] + text[new[0][1] :]):
+        return None
+    return before[: old[0][0]] + text[slice(*new[0])] + before[old[0][1] :]
 
 
 def restated(text: str, last: Answer | None, generator: Generator) -> list[str]:

@@ -11,7 +11,7 @@ from rag_cli.answer.gather import gather
 from rag_cli.answer.pipeline import Gather, ask
 from rag_cli.jobs.folder import from_folder
 from rag_cli.jobs.follow_up import following, intent_of
-from rag_cli.jobs.restate import parts_of, restated
+from rag_cli.jobs.restate import parts_of, restated, with_other_date
 from rag_cli.records import Answer, Citation, Claim, OnClaim
 from rag_cli.search.question import parse
 
@@ -47,6 +47,8 @@ def _questions(context: Context, text: str, history: Sequence[Answer]) -> tuple[
     parts = [text] if is_one else parts_of(text)
     if not (history or len(parts) > 1):
         return parts, True
+    if history and (again := with_other_date(text, history[-1])):
+        return [again], True
     if context.profile == "small" or (history and intent_of(context.view, text, context.models) == "more"):
         return parts, False
     questions = restated(text, history[-1] if history else None, context.models.generator())
