@@ -7,7 +7,7 @@ from rag_cli.cli.render import DECLINES, Namer, closest_heading, marks_of, place
 from rag_cli.records import Answer, Citation, Passage
 from rag_cli.store.archives import archive_of
 
-_CODE = re.compile(r"^```\w*\n(?:(?![ \t]*```)[^\n]*\n)*```$|(?<![`\\])`[^`\n]+`(?!`)", re.MULTILINE)
+CODE = re.compile(r"^```\w*\n(?:(?![ \t]*```)[^\n]*\n)*```$|(?<![`\\])`[^`\n]+`(?!`)", re.MULTILINE)
 _MARKUP = re.compile(r"[\\`<\[\]*~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^ *(?:[#>]|[-=](?=[-= ]*$))", re.MULTILINE)
 
 
@@ -58,7 +58,7 @@ def _address(passage: Passage, name: Namer) -> str | None:
 def _prose(text: str) -> str:
     """Whole code spans and fences are kept, since nothing in them is markup."""
     parts, end = [], 0
-    for match in _CODE.finditer(text):
+    for match in CODE.finditer(text):
         parts += [_escaped(text[end : match.start()]), match[0]]
         end = match.end()
     return "".join(parts) + _escaped(text[end:])

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from rag_cli.cli.markdown import CODE
 from rag_cli.cli.render import DECLINES, readings_of, remarks_on
 from rag_cli.records import Answer, Citation, Claim
 
-_CODE = re.compile(r"(^```\w*\n(?:(?![ \t]*```)[^\n]*\n)*```$|(?<![`\\])`[^`\n]+`(?!`))", re.MULTILINE)
+_CODE = re.compile(f"({CODE.pattern})", CODE.flags)
 _MARKUP = re.compile(r"[\\`<>\[\]{}*~^$@|#_]|&(?=#?\w+;)|^ *(?:[:%]|[-=](?=[-= ]*$))", re.MULTILINE)
 _PLAIN_KEY = re.compile(r"\w+(?:[:./-]\w+)*")
 

@@ -20,12 +20,14 @@ LEAST_OWN = 0.2
 
 def without_boilerplate(view: View, document: Document, units: Sequence[Evidence]) -> list[Evidence]:
     """Its neighbours are the files of its folder that come next to it by name."""
-    folder = sorted(d.path for d in view.catalog.documents(None) if d.path.parent == document.path.parent)
-    at = folder.index(document.path)
+    folder = sorted(
+        (d for d in view.catalog.documents() if d.path.parent == document.path.parent), key=lambda d: d.path
+    )
+    at = [other.path for other in folder].index(document.path)
     near = sorted(range(len(folder)), key=lambda other: abs(other - at))[1 : NEIGHBOURS + 1]
     counts = Counter[str]()
-    for other in filter(None, (view.catalog.document(folder[n]) for n in near)):
-        ids = evenly([id_ for id_, _ in view.catalog.bodies_of(other.id)], CHUNKS)
+    for n in near:
+        ids = evenly([id_ for id_, _ in view.catalog.bodies_of(folder[n].id)], CHUNKS)
         counts.update({unit.text for unit in read_chunks(view.catalog.chunks(ids), Focus())})
     own = [unit for unit in units if counts[unit.text] < SHARED_BY]
     is_enough = sum(len(unit.text) for unit in own) >= LEAST_OWN * sum(len(unit.text) for unit in units)

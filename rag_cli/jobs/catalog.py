@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.documents.references import falls_in, references_in
@@ -26,7 +26,7 @@ class Selection:
     is_by_name: bool = False
     """There were too many to look into, so others may be of the kind too."""
 
-    @property
+    @cached_property
     def dated(self) -> list[Document]:
         """Oldest first. A file's own time is mostly that of a download, and is no date."""
         own = (document for document in self.documents if document.properties.date_source not in ("file", ""))

@@ -32,9 +32,11 @@ DESCRIBED = 240
 
 
 def from_folder(context: Context, question: Question) -> Candidate | None:
-    options, allowed = context.options, allowed_documents(context.view.catalog, context.options)
-    is_one = len(context.view.catalog.document_ids() if allowed is None else allowed) < 2
-    if context.profile == "small" or is_one or options.needs_logits or options.reading:
+    options = context.options
+    if context.profile == "small" or options.needs_logits or options.reading:
+        return None
+    allowed = allowed_documents(context.view.catalog, options)
+    if len(context.view.catalog.document_ids() if allowed is None else allowed) < 2:
         return None
     text = question.typed or question.text
     lines = reply_to("route", "", text, context.models.generator()).splitlines() or [""]

@@ -26,9 +26,14 @@ def parts_of(text: str) -> list[str]:
     return parts if is_several else [text]
 
 
+def as_asked(answer: Answer) -> str:
+    """Its question as it was searched for."""
+    return " ".join(answer.restated or [answer.question])
+
+
 def with_other_date(text: str, last: Answer) -> str | None:
     """ "And April?" is the last question again, with that in the place of its date."""
-    before = " ".join(last.restated or [last.question])
+    before = as_asked(last)
     new, old = ([found.span for found in references_in(each) if found.kind == "date"] for each in (text, before))
     if len(new) != 1 or len(old) != 1 or content_terms(text[: new[0][0]] + text[new[0][1] :]):
         return None
@@ -37,9 +42,7 @@ def with_other_date(text: str, last: Answer) -> str | None:
 
 def restated(text: str, last: Answer | None, generator: Generator) -> list[str]:
     """As typed, where it stands alone or the generator's reply is no question. `last` is the turn before."""
-    if not (last or len(parts_of(text)) > 1):
-        return [text]
-    before = " ".join(last.restated or [last.question])[-RECALLED:] if last else ""
+    before = as_asked(last)[-RECALLED:] if last else ""
     said = " ".join((last.text or "Not known.").split())[:RECALLED] if last else ""
     reply = reply_to("restate", f"Earlier: {before}\nAnswer: {said}" if last else "", text, generator)
     lines = list(dict.fromkeys(filter(None, map(str.strip, reply.splitlines()))))

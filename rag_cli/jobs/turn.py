@@ -11,7 +11,7 @@ from rag_cli.answer.gather import gather
 from rag_cli.answer.pipeline import Gather, ask
 from rag_cli.jobs.folder import from_folder
 from rag_cli.jobs.follow_up import following, intent_of
-from rag_cli.jobs.restate import parts_of, restated, with_other_date
+from rag_cli.jobs.restate import as_asked, parts_of, restated, with_other_date
 from rag_cli.records import Answer, Citation, Claim, OnClaim
 from rag_cli.search.question import parse
 
@@ -36,7 +36,7 @@ def answer_turn(
     if questions == [typed]:
         return replace(answers[0], question=text)
     answer = replace(_joined(answers), question=text, seconds=time.perf_counter() - started)
-    answer = replace(answer, restated=tuple(" ".join(each.restated or [each.question]) for each in answers))
+    answer = replace(answer, restated=tuple(map(as_asked, answers)))
     return answer.noting(f"Taken as: {' '.join(questions)}") if history and stand_alone else answer
 
 

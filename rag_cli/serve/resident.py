@@ -36,7 +36,7 @@ TICK = 0.5
 MODELS = ("model", "embedder", "reranker", "reader", "checker")
 PER_COMMAND = ("profile", "cutoff", "timeout", "update", "collection")
 """Settings that no loaded model depends on."""
-HEAVY = ("rag_cli.answer.pipeline", "rag_cli.store.vectors", "faiss", "rich.console", "pint")
+HEAVY = ("rag_cli.jobs.turn", "rag_cli.store.vectors", "faiss", "rich.console", "pint")
 
 
 class Resident:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rag_cli.blocks import Entry, Properties
 from rag_cli.store.rows import Document
-from rag_cli.text.terms import fold
+from rag_cli.text.terms import fold, squashed
 
 _TITLE_WORDS = 4
 """A shorter title must be borne out by an author."""
@@ -29,7 +29,7 @@ class Entries:
         self._by: dict[tuple[str, str], list[_Listed]] = defaultdict(list)
         for path, entries in sorted(files, key=lambda file: file[0]):
             for entry in entries:
-                signs = [("doi", entry.doi), ("title", _letters(entry.title))]
+                signs = [("doi", entry.doi), ("title", squashed(entry.title))]
                 signs += [sign for file in entry.files for sign in _file_signs(path.parent / file)]
                 for sign in dict.fromkeys(sign for sign in signs if sign[1]):
                     self._by[sign].append(_Listed(entry, path.parent))
@@ -39,7 +39,7 @@ class Entries:
         for found in self._candidates(document, document.own_properties):
             nearest = max((_shared(one.folder, document.path) for one in found), default=0)
             own = [one.entry for one in found if _shared(one.folder, document.path) == nearest]
-            if len({(_letters(entry.title), entry.date[:4]) for entry in own}) == 1:
+            if len({(squashed(entry.title), entry.date[:4]) for entry in own}) == 1:
                 return own[0]
         return None
 
@@ -54,7 +54,7 @@ class Entries:
         yield fitting(ending)
         if document.path.suffix.lower() in _PUBLISHED:
             is_long, authors = len(own.title.split()) >= _TITLE_WORDS, _families(own.authors)
-            titled = fitting(("title", _letters(own.title)))
+            titled = fitting(("title", squashed(own.title)))
             yield [one for one in titled if is_long or authors & _families(one.entry.authors)]
         yield [one for one in fitting(name) if _is_named_after(document.path.stem, one.entry)]
 
@@ -69,15 +69,11 @@ def _is_named_after(stem: str, entry: Entry) -> bool:
     """Any file may be called "Full Text" or "paper". It must have the entry's words, or a long number."""
     known = {*re.findall(r"[^\W_]{4,}", fold(entry.title)), *_families(entry.authors)} - {"paper", "text", "full"}
     words = re.findall(r"[^\W\d_]+", fold(stem))
-    return _letters(stem) == _letters(entry.key) or not known.isdisjoint(words) or sum(map(str.isdigit, stem)) > 5
+    return squashed(stem) == squashed(entry.key) or not known.isdisjoint(words) or sum(map(str.isdigit, stem)) > 5
 
 
 def _families(names: Iterable[str]) -> set[str]:
     return {fold(name).rpartition(" ")[2] for name in names}
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", fold(text))
 
 
 def _shared(folder: Path, path: Path) -> int:

@@ -87,3 +87,8 @@ def _analyzer(language: str) -> Callable[[str], tuple[str, ...]]:
         return tuple(dict.fromkeys(filter(None, [whole, *parts])))
 
     return analyze
+
+
+def squashed(text: str) -> str:
+    """Its letters and digits alone, by which two spellings of a title compare."""
+    return re.sub(r"[\W_]", "", fold(text))

@@ -16,7 +16,7 @@ from rag_cli.formats.papers.byline import AFFILIATION, lists_a_name, names_in
 from rag_cli.formats.papers.imprint import doi_of, is_preprint, year_of
 from rag_cli.formats.pdf.geometry import Phrase, Word, rows_of
 from rag_cli.formats.source import Reading
-from rag_cli.text.terms import fold
+from rag_cli.text.terms import squashed
 
 _ABSTRACT = re.compile(
     r"(?i:a ?b ?s ?t ?r ?a ?c ?t|zusammenfassung|kurzfassung|résumé|resumen|resumo|riassunto|samenvatting"
@@ -66,10 +66,6 @@ def described(reading: Reading, phrases: Sequence[Phrase], edge: str) -> Reading
         return replace(reading, properties=replace(found, authors=_shown_on(text, own)))
     name = own.title if squashed(own.title) == squashed(_joined(title)) else _joined(title)
     return replace(reading, title=name, properties=replace(found, title=name, authors=tuple(authors)))
-
-
-def squashed(text: str) -> str:
-    return re.sub(r"[\W_]", "", fold(text))
 
 
 def _shown_on(page: str, own: Properties) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 
 from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.models.interfaces import Embedder
@@ -25,6 +25,7 @@ from rag_cli.tables.sources import Source
 from rag_cli.tables.table import Table
 from rag_cli.tables.words import is_misspelt
 from rag_cli.text.dates import MONTH_NAMES, MONTHS, date_of
+from rag_cli.text.periods import local_today
 from rag_cli.text.terms import WORD
 
 TRUSTED = 0.5
@@ -61,7 +62,7 @@ def propose(
     question: str, sources: Sequence[Source], passages: Sequence[Passage], route: float, view: View, models: Models
 ) -> Proposal | None:
     """None where it is for a reader of passages. `route` is the probability that it is a question for a table."""
-    today = datetime.now().astimezone().date()
+    today = local_today()
 
     def is_word(word: str) -> bool:
         return has_word(models.token_limit(view.catalog.embedder[0]).tokenizer, word)

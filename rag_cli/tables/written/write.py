@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from datetime import date, datetime
+from datetime import date
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -21,7 +21,7 @@ from rag_cli.tables.written.repair import NoSuchValueError, make_exact, repair
 from rag_cli.tables.written.run import run
 from rag_cli.tables.written.sandbox import RefusedError, parse_select
 from rag_cli.text.dates import spelled, years_in
-from rag_cli.text.periods import periods_named
+from rag_cli.text.periods import local_today, periods_named
 
 DECLINE = "NOT IN THE DOCUMENTS"
 MAX_TOKENS = 200
@@ -45,7 +45,7 @@ def prompt_for(name: str, request: str) -> Prompt:
 
 def written(question: str, proposal: Proposal, generator: Generator) -> Result | str:
     """The result, or why there is none. A query that is refused or fails is sent back once, with the cause."""
-    table, today = proposal.table, datetime.now().astimezone().date()
+    table, today = proposal.table, local_today()
     fields, cause = fields_of(table), "its columns do not fit in the model's window"
     periods = [period for _, period in periods_named(question, today, day_first=True)]
     years = years_in(question) or (None if any(period.has_year for period in periods) else [])
