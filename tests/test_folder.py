@@ -1,7 +1,10 @@
 """Questions about a whole folder: from the catalog, or by asking each document in turn."""
 
+from pathlib import Path
+
 import pytest
 
+import rag_cli
 from rag_cli.jobs import across, folder
 
 MINUTES = {
@@ -157,6 +160,27 @@ def test_past_the_limit_a_filter_is_asked_for_and_nothing_is_read(routed, fakes,
     answer = routed(LEASES, "which leases cost over 1000", "which | leases | what is the rent?")
     assert (answer.outcome, fakes.generator.prompts) == ("unsure", [])
     assert "reading 3 documents, and the limit is 2" in answer.reason
+
+
+def test_too_many_documents_to_tell_their_kind_is_no_sign_that_none_answers(routed, fakes, monkeypatch):
+    monkeypatch.setattr(folder, "JUDGED", 1)
+    monkeypatch.setattr(fakes.generator, "odds", lambda _: 3.0)
+    answer = routed(LEASES, "which tenancies have a rent over 1000", "which | tenancies | what is the rent?")
+    assert (answer.outcome, "Choose some with --in" in answer.reason) == ("unsure", True)
+
+
+def test_two_sums_are_compared_with_their_working_and_withheld_while_rows_are_unread(routed, monkeypatch):
+    monkeypatch.setattr("rag_cli.tables.readers.SURE", 0)
+    bills = "Date,Item,Amount\n2025-06-01,Gas,28\n2025-06-09,Water,17\n2025-07-12,Gas,5\n2025-07-20,Water,9\n"
+    route = "compare\njune | what is the total amount in june?\njuly | what is the total amount in july?"
+    answer = routed(
+        {"bills.csv": bills, "todo.md": MINUTES["todo.md"]}, "was the amount in june lower than july", route
+    )
+    assert (answer.text, answer.computed.rows) == ("“june” has the higher figure:\n- june: 45\n- july: 14", 4)
+    assert any(note.startswith("july: the sum of Amount") for note in answer.notes)
+    Path("docs/bills.csv").write_text(f"{bills}2025-07-30,Gas,100\n")
+    with rag_cli.Index.open(settings=rag_cli.Settings(update=False)) as index:
+        assert index.ask("was the amount in june lower than july").outcome == "unsure"
 
 
 def test_the_latest_on_a_subject_is_from_the_newest_document_that_mentions_it(indexed):

@@ -84,8 +84,11 @@ def candidates(
 
             yield from_documents(context, planned)
         found = search()
-        whole = None if found.is_overview else from_folder(context, planned.question)
-        yield from [whole] if whole else searched(context, found)  # A few passages cannot speak for every document.
+        if not found.is_overview and (whole := from_folder(context, planned.question)):
+            # A few passages cannot speak for every document. Nor can they show that none has the answer.
+            yield replace(whole, evidence=whole.evidence or [best_of(units) for units in found.passages[:1]])
+        else:
+            yield from searched(context, found)
 
 
 def searched(context: Context, found: Found) -> Iterator[Candidate | None]:

@@ -15,9 +15,8 @@ from rag_cli.answer.gather import best_of, gather
 from rag_cli.answer.pipeline import searched
 from rag_cli.answer.prompt import odds_of
 from rag_cli.documents.plan import plan
-from rag_cli.documents.sentences import opening
 from rag_cli.jobs.catalog import Selection
-from rag_cli.records import Claim, Evidence
+from rag_cli.records import Claim, Computation, Evidence
 from rag_cli.search.question import Focus, Question, parse
 from rag_cli.text.quantities import quantities_in
 from rag_cli.verify.cite import Citations
@@ -32,6 +31,9 @@ class Reply(NamedTuple):
     name: str
     text: str
     evidence: Sequence[Evidence]
+    computed: Computation | None = None
+    notes: Sequence[str] = ()
+    """What a table says of the figure, such as which files went in."""
 
 
 def reply_of(context: Context, name: str, question: Question) -> Reply | None:
@@ -45,7 +47,8 @@ def reply_of(context: Context, name: str, question: Question) -> Reply | None:
         text, cited = text + claim.gap + claim.text, len(chosen.citations.units)
     labelled = _LABELLED.fullmatch(text.strip()) if context.options.short else None
     text = (labelled[1] or labelled[2]) if labelled else text.strip()
-    return Reply(name, text, chosen.citations.units[:cited]) if cited else None
+    notes = chosen.notes if chosen.computed else ()
+    return Reply(name, text, chosen.citations.units[:cited], chosen.computed, notes) if cited else None
 
 
 def side_by_side(context: Context, questions: Mapping[str, str], *, ranked: bool) -> Candidate | None:
@@ -63,9 +66,8 @@ def each_document(context: Context, selection: Selection, way: str, question: Qu
     """`way` is to `rank` the answers, to give `each`, or else to say which of them fit what was `typed`."""
     documents = selection.documents
     if len(documents) > IN_TURN or not documents:
-        first = opening(context.view, documents[0]) if documents else None
         doubt = f"That means reading {len(documents) or selection.among:,} documents, and the limit is {IN_TURN}. "
-        return Candidate(evidence=[first] if first else [], doubt=f"{doubt}Choose some with --in, --since or --tag.")
+        return Candidate(doubt=f"{doubt}Choose some with --in, --since or --tag.")
     asked = [(document.path.name, replace(question, focus=Focus({document.id}))) for document in documents]
     found = list(_replies(context, asked, short=way == "rank"))
     if not (replies := list(filter(None, found))):
@@ -102,7 +104,15 @@ def _given(lead: str, replies: Sequence[Reply], note: str) -> Candidate:
     citations = Citations()
     lines = [Claim(f"- {r.name}: {r.text}", citations.add(r.evidence), "supported", gap="\n") for r in replies]
     cited = tuple(sorted({n for line in lines for n in line.citations}))
-    return Candidate([Claim(lead, cited, "supported"), *lines] if lead else lines, citations, notes=[note])
+    claims = [Claim(lead, cited, "supported"), *lines] if lead else lines
+    unsaid = [f"{r.name}: {r.computed.working}." for r in replies if r.computed and r.computed.working not in r.text]
+    notes = list(dict.fromkeys([note, *unsaid, *(own for reply in replies for own in reply.notes)]))
+    return Candidate(claims, citations, notes=notes, computed=_together([r.computed for r in replies if r.computed]))
+
+
+def _together(sums: Sequence[Computation]) -> Computation | None:
+    working, sql = "; ".join(own.working for own in sums), ";\n".join(own.sql for own in sums)
+    return Computation(working, sql, sum(own.rows for own in sums)) if sums else None
 
 
 def _ranking(replies: Sequence[Reply]) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rag_cli.blocks import Chunk
-from rag_cli.formats.registry import is_spreadsheet
+from rag_cli.formats.registry import format_of, is_spreadsheet
 from rag_cli.ingest.backlog import NAMED, Backlog, chunks_now
 from rag_cli.ingest.drives import MISSING
 from rag_cli.ingest.survey import is_under
@@ -66,7 +66,7 @@ class Current:
         lost = [c for c in cited if not self._located(c) or (is_of_whole and c.passage.path in self._changed)]
         if lost:
             answer = _withheld(answer, self._why(lost[0].passage.path), self._most_like(lost[0]))
-        elif answer.computed and (sheets := list(filter(is_spreadsheet, unread))):
+        elif answer.computed and (sheets := [path for path in unread if _may_add_rows(path, cited)]):
             answer, unread = _withheld(answer, self._backlog.told(sheets), self._located(cited[0])), []
         elif self._changed:
             citations = tuple(filter(None, map(self._located, answer.citations)))
@@ -102,6 +102,8 @@ class Current:
         return Verification(tuple(map(held, checked.claims)), tuple(filter(None, located.values())))
 
     def row(self, row: Row) -> Row:
+        if row.path in self._changed and is_spreadsheet(row.path):  # A cell may be a sum over all its rows.
+            return Row(row.path, dict.fromkeys(row.fields, Cell()))
         located = {name: cell.citation and self._located(cell.citation) for name, cell in row.fields.items()}
         cells = {name: Cell(row.fields[name].value, cited) if cited else Cell() for name, cited in located.items()}
         return Row(row.path, cells)
@@ -171,6 +173,12 @@ def _withheld(answer: Answer, reason: str, closest: Citation | None) -> Answer:
         answer, outcome="unsure", reason=reason, closest=closest and replace(closest, n=1),
         claims=(), citations=(), notes=(), computed=None, passages=(), tokens=(), confidence=None,
     )  # fmt: skip
+
+
+def _may_add_rows(path: Path, cited: Sequence[Citation]) -> bool:
+    """Any spreadsheet may be a further export, and any note a further row of a table of notes."""
+    is_of_notes = any(block.markup == "property" for own in cited for block in own.passage.chunk.blocks)
+    return format_of(path.name).name == "markdown" if is_of_notes else is_spreadsheet(path)
 
 
 def _paths(passages: Iterable[Passage]) -> list[Path]:
