@@ -48,7 +48,13 @@ VAULT = {
 
 @pytest.fixture
 def thursday(monkeypatch):
-    for module in ("documents.references", "documents.dated", "documents.request", "answer.mismatch"):
+    for module in (
+        "documents.references",
+        "documents.dated",
+        "documents.request",
+        "documents.tasks",
+        "answer.mismatch",
+    ):
         monkeypatch.setattr(f"rag_cli.{module}.local_today", lambda: THURSDAY)
 
 
@@ -301,6 +307,26 @@ def test_open_tasks_are_listed(vault, question, tasks):
     total, *lines = vault.ask(question).claims
     assert {line.text.split()[1] for line in lines} == set(tasks.split())
     assert (total.text.startswith(f"{len(lines) or 'No'} open task"), all(c.citations for c in lines)) == (True, True)
+
+
+@pytest.mark.parametrize("question", ["what tasks are overdue", "overdue tasks", "which todos are past due"])
+def test_a_task_is_overdue_when_all_its_dates_have_passed(ask, thursday, question):
+    tasks = ["Pay 📅 2026-03-11", "Ring 📅 2026-03-12", "Order 2026-03-01 📅 2026-04-01", "Sweep"]
+    answer = ask({"2026-01-05.md": "".join(f"- [ ] {task}\n" for task in tasks)}, question)
+    assert [claim.text for claim in answer.claims] == ["1 open task with a date that has passed.", f"- {tasks[0]}"]
+
+
+def test_what_else_is_overdue_is_looked_up(ask):
+    files = {"library.md": "The fine for overdue books is 20p a day.\n\n- [ ] Return Emma 2020-01-01"}
+    assert ask(files, "what is the fine for overdue books").text == "The fine for overdue books is 20p a day."
+
+
+def test_a_count_of_notes_is_withheld_while_one_is_unread(vault):
+    assert vault.ask("which books did I rate 5").computed
+    Path("docs/Books/Kim.md").write_text(book("Rudyard Kipling", 5))
+    with rag_cli.Index.open(settings=rag_cli.Settings(update=False)) as index:
+        answer = index.ask("which books did I rate 5")
+    assert (answer.outcome, "Kim.md" in answer.reason) == ("unsure", True)
 
 
 def test_tasks_are_counted_past_the_cut(ask):

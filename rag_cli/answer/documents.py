@@ -19,7 +19,7 @@ from rag_cli.documents.listing import definitions, mention_in, mentions
 from rag_cli.documents.plan import Plan
 from rag_cli.documents.sentences import evenly, length, opening, read_document
 from rag_cli.documents.summary import pick
-from rag_cli.documents.tasks import open_tasks
+from rag_cli.documents.tasks import OVERDUE, open_tasks
 from rag_cli.records import Claim, Evidence
 from rag_cli.search.acronyms import in_own_terms
 from rag_cli.search.find import find
@@ -164,7 +164,8 @@ class _Job:
         if not (every := open_tasks(self._view, self._documents, self._focus)) and not self._focus.documents:
             return None  # They may be kept in a table, or in sentences.
         found = [task for task in every if task.is_about(subject) and (not period or task.is_of(period))]
-        which = "".join([subject and f" on “{subject}”", period and f" dated {spelled(period)}"])
+        when = " with a date that has passed" if period == OVERDUE else period and f" dated {spelled(period)}"
+        which = (subject and f" on “{subject}”") + when
         which += "".join(f" in {label}" for label in self._focus.labels)
         if subject and every and not found:
             return self.declined(f"None of the {len(every):,} open tasks is{which}.", every[0].unit)

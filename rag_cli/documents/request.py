@@ -15,6 +15,7 @@ from rag_cli.documents.dated import date_asked, focus_on, is_over, is_record, la
 from rag_cli.documents.naming import documents_called, files_called, work_cited
 from rag_cli.documents.places import Blocks, blocks_where, is_part, numbered, text_at, titled
 from rag_cli.documents.references import CAPTIONED, PAGES, Reference, Span, references_in
+from rag_cli.documents.tasks import OVERDUE
 from rag_cli.documents.wording import Wording, wording_of
 from rag_cli.formats.registry import is_spreadsheet
 from rag_cli.search.acronyms import in_own_terms
@@ -36,6 +37,7 @@ AS_MUCH = 0.7
 _NAMING = (("name", "kind", "subject", "section"), ("name", "kind"), ("name",))
 """The roles whose words may name a document. By wording alone, "the leases" may as well be a subject."""
 _TOPIC = re.compile(r"(?i)(?: \w+)? (?:on|about|with|regarding) (?:(?:the|my|our) )?(.+)")
+_LATE = re.compile(r"(?i)\b(?:over-?due|past[- ]due)\b")
 _LEADS_IN = re.compile(r"(?i)(?:\b(in|on|at|of|from|under|during|according to) )?(?:(?:the|my|our) )?(?:file )?$")
 
 
@@ -60,13 +62,15 @@ class Request:
 
 
 def understand(view: View, question: Question, allowed: set[int] | None) -> Request:
-    wording = wording_of(question.text)
+    as_open, is_late = _LATE.subn("open", question.text)
+    if (wording := wording_of(as_open)).intent != "tasks" and is_late:
+        wording = wording_of(question.text)
     narrowing = _Narrowing(view, wording, allowed)
     if wording.intent == "links":  # The note that it names is linked to, and is not where to look.
         narrowing.to_date()
     elif wording.intent == "tasks":
         narrowing.to_files()
-        narrowing.period = narrowing.date.value if narrowing.date else ""
+        narrowing.period = narrowing.date.value if narrowing.date else OVERDUE if is_late else ""
     else:
         narrowing.to_files()
         narrowing.to_names()

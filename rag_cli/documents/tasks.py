@@ -14,9 +14,13 @@ from rag_cli.search.find import Hit, passages
 from rag_cli.search.question import Focus
 from rag_cli.store.rows import Document
 from rag_cli.store.store import View
+from rag_cli.text.dates import dates_in
+from rag_cli.text.periods import local_today
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.text.visible import LIST_MARKER
 
+OVERDUE = "overdue"
+"""Stands for a period: a task is of it if every date that it gives has passed."""
 _BOXES = ("[ ]", "[/]", "☐")
 _OPEN = re.compile(rf"[\s>]*(?:{LIST_MARKER.pattern})?(?:{'|'.join(map(re.escape, _BOXES))})")
 _STATE = re.compile(r"^.{0,12}?Not (?:done|ticked): ")
@@ -30,6 +34,9 @@ class Task(NamedTuple):
 
     def is_of(self, period: str) -> bool:
         """By its note's date, its heading's, or a date in it, such as the day that it is due."""
+        if period == OVERDUE:
+            days = [day.iso for _, own in dates_in(self.unit.text) for day in own if day.year]
+            return bool(days) and all(day < local_today().isoformat()[: len(day)] for day in days)
         return is_dated(self.document, period) or has_date(f"{self.above} {self.unit.text}", period)
 
     def is_about(self, subject: str) -> bool:
