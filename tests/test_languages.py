@@ -124,6 +124,15 @@ def test_a_large_model_answers_in_the_questions_language(ask, fakes, question, r
     assert (answer.text, [citation.quote for citation in answer.citations]) == (reply, [quote])
 
 
+@pytest.mark.parametrize(("odds", "is_given"), [(5.0, True), (-5.0, False)])
+def test_a_yes_or_no_in_another_language_is_judged_with_its_question(ask, fakes, odds, is_given):
+    fakes.generator.parameters, fakes.generator.judgements = 4_000_000_000, [5.0, odds]
+    rule, question = "Hunde sind in der Wohnung nicht erlaubt, und das gilt auch für Gäste.", "Sind Hunde erlaubt?"
+    answer = ask({"hausordnung.md": rule}, question, f"Nein. {rule}")
+    assert answer.text == (f"Nein. {rule}" if is_given else None)
+    assert f"Question: {question}\n\nReply: Nein. {rule}" in fakes.generator.judged[1]
+
+
 def test_a_german_sentence_does_not_end_at_a_day_or_an_abbreviation():
     said = ["Stichtag ist 31. Dezember 2025.", "Nach § 4 Abs. 2 sind es 1,5 Mio. Euro.", "It was 3.", "April came."]
     assert sentences(" ".join(said)) == said

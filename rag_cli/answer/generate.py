@@ -124,7 +124,9 @@ def _findings(context: Context, question: Question, draft: Draft, shown: Fitted)
         elif is_fragment and holder_of(text, draft.evidence):
             yield Checked(gap, text, check_short(text, draft.evidence, models, question.text))
         elif finding.note in (RULES_ONLY, SUGGESTED) and finding.verdict != "supported":
-            asking = request("bears-out", source=" ".join(unit.text for unit in finding.sources), sentence=text)
+            name = "bears-out-reply" if finding.note == RULES_ONLY and YES_NO.match(text) else "bears-out"
+            quote = " ".join(unit.text for unit in finding.sources)
+            asking = request(name, source=quote, question=question.typed or question.text, sentence=text)
             odds = models.generator().odds(shown.asking(asking))
             is_borne_out = finding.note == SUGGESTED if odds is None else odds >= PLAIN_YES
             yield Checked(gap, text, Finding("supported", finding.sources) if is_borne_out else finding)

@@ -16,7 +16,7 @@ from rag_cli.verify.premise import nearest, premises, written
 from rag_cli.verify.ruling import Finding, lacking
 from rag_cli.verify.wording import check_wording, repeats
 
-YES_NO = re.compile(r"(yes|no)\b(?:[,.!:;]\s*|$)", re.IGNORECASE)
+YES_NO = re.compile(r"(yes|no|ja|nein|nee|oui|non|sí|sì|sim|não)\b(?:[,.!:;]\s*|$)", re.IGNORECASE)
 ENTAILED = 0.8
 LIKELY = 0.5
 CONTRADICTED = 0.9
@@ -45,6 +45,8 @@ def check(sentence: str, evidence: Sequence[Evidence], models: Models, question:
     finding = _check_statement(reason, evidence, models, question) if reason else Finding("supported", closest)
     if not question or (finding.verdict != "supported" and finding.note != SUGGESTED):
         return finding
+    if finding.note == RULES_ONLY or not all(models.checker().knows(unit.passage.text) for unit in finding.sources):
+        return Finding("not_found", finding.sources, RULES_ONLY)
     # A true reason can follow a wrong yes, so the sentence nearest to the question is heard too.
     verdicts = {s: yes_or_no(question, written(s, evidence), models).lower() for s in (finding.sources, closest) if s}
     if against := next((s for s in verdicts if verdicts[s] not in ("", said[1].lower())), None):
