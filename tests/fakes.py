@@ -17,6 +17,7 @@ from rag_cli.text.negation import disagree, negates
 from rag_cli.text.sentences import sentences
 from rag_cli.text.terms import content_terms, is_function_word, terms, words
 
+TASKS = ("restate", "split", "reword")
 WIDTH = 64
 WIDTHS = {"fake/wide": 96}
 
@@ -127,7 +128,7 @@ class FakeGenerator:
     def __init__(self):
         self.reply, self.window, self.prompts = None, 4096, []
         self.judgements, self.judged = [5.0], []
-        self.replies, self.tasks = {"route": "search", "restate": "No.", "reword": "No."}, defaultdict(list)
+        self.replies, self.tasks = {"route": "search"} | dict.fromkeys(TASKS, "No."), defaultdict(list)
 
     def odds(self, prompt):
         self.judged.append(prompt.messages[-1].content)

@@ -20,7 +20,7 @@ def large(indexed, fakes):
 
 
 def test_a_follow_up_goes_the_way_of_its_restatement_which_is_shown(large, fakes):
-    fakes.generator.replies["restate"] = "When was the bridge finished?"
+    fakes.generator.replies["restate"] = "Unsaid: the bridge\nWhen was the bridge finished?"
     fakes.generator.reply = "The bridge was built from steel."
     first = large.ask(BRIDGE)
     fakes.generator.reply = "The bridge was finished in 1924."
@@ -51,9 +51,16 @@ def test_a_new_subject_and_a_restatement_that_is_no_question_leave_the_turn_as_t
     assert (answer.restated, answer.notes, "heavy rain" in answer.text) == ((), (), True)
 
 
+def test_a_follow_up_of_two_questions_is_restated_and_then_split(large, fakes):
+    both = ["When was the bridge finished?", ROOF]
+    fakes.generator.replies |= {"restate": f"Unsaid: the bridge\n{' '.join(both)}", "split": "\n".join(both)}
+    answer = large.ask(f"When was it finished? {ROOF}", history=[large.ask(BRIDGE)])
+    assert (list(answer.restated), fakes.generator.tasks["split"]) == (both, [f"Question: {' '.join(both)}"])
+
+
 def test_a_plain_question_is_not_restated(large, fakes):
     large.ask("Was the bridge built from steel and stone?")
-    assert not fakes.generator.tasks["restate"]
+    assert list(fakes.generator.tasks) == ["route"]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +82,7 @@ def test_a_turn_is_cut_only_where_a_second_question_begins(text, parts):
 @pytest.mark.parametrize("profile", ["small", "full"])
 def test_two_questions_are_one_answer_with_each_ones_source(indexed, rag, fakes, profile):
     indexed({"bridge.md": "The bridge was built from steel.", "shed.md": "The shed roof leaks in heavy rain."})
-    fakes.generator.replies["restate"] = f"{BRIDGE}\n{ROOF}"
+    fakes.generator.replies["split"] = f"{BRIDGE}\n{ROOF}"
     answer = rag("ask", BOTH, "--json", "--profile", profile, "-k", 1).json
     assert answer["answer"] == "The bridge was built from steel.\n\nThe shed roof leaks in heavy rain."
     assert [claim["citations"] for claim in answer["claims"]] == [[1], [2]]

@@ -40,14 +40,21 @@ def with_other_date(text: str, last: Answer) -> str | None:
     return before[: old[0][0]] + text[slice(*new[0])] + before[old[0][1] :]
 
 
-def restated(text: str, last: Answer | None, generator: Generator) -> list[str]:
+def restated(text: str, last: Answer, generator: Generator) -> str:
     """As typed, where it stands alone or the generator's reply is no question. `last` is the turn before."""
-    before = as_asked(last)[-RECALLED:] if last else ""
-    said = " ".join((last.text or "Not known.").split())[:RECALLED] if last else ""
-    reply = reply_to("restate", f"Earlier: {before}\nAnswer: {said}" if last else "", text, generator)
-    lines = list(dict.fromkeys(filter(None, map(str.strip, reply.splitlines()))))
-    if not (0 < len(lines) <= MOST and all(line.endswith(("?", "？")) for line in lines)):
-        return [text]
+    before, said = as_asked(last)[-RECALLED:], " ".join((last.text or "Not known.").split())[:RECALLED]
+    reply = reply_to("restate", f"Earlier: {before}\nAnswer: {said}", text, generator)
+    whole = " ".join(_questions(re.sub(r"\AUnsaid:.*", "", reply)))
     recalled = set(terms(f"{before} {said}")).difference(terms(text))
-    is_changed = len(lines) > 1 or (recalled & set(content_terms(lines[0])) and terms(lines[0]) != terms(before))
-    return lines if is_changed else [text]
+    return whole if recalled & set(content_terms(whole)) and terms(whole) != terms(before) else text
+
+
+def split(text: str, generator: Generator) -> list[str]:
+    """Its questions, each of which stands alone. The generator is asked only where there seem to be several."""
+    questions = _questions(reply_to("split", "", text, generator)) if len(parts_of(text)) > 1 else []
+    return questions if len(questions) > 1 else [text]
+
+
+def _questions(reply: str) -> list[str]:
+    lines = list(dict.fromkeys(filter(None, map(str.strip, reply.splitlines()))))
+    return lines if len(lines) <= MOST and all(line.endswith(("?", "？")) for line in lines) else []

@@ -11,7 +11,7 @@ from rag_cli.answer.gather import gather
 from rag_cli.answer.pipeline import Gather, ask
 from rag_cli.jobs.folder import from_folder
 from rag_cli.jobs.follow_up import following, intent_of
-from rag_cli.jobs.restate import as_asked, parts_of, restated, with_other_date
+from rag_cli.jobs.restate import as_asked, parts_of, restated, split, with_other_date
 from rag_cli.records import Answer, Citation, Claim, OnClaim
 from rag_cli.search.question import parse
 
@@ -51,8 +51,9 @@ def _questions(context: Context, text: str, history: Sequence[Answer]) -> tuple[
         return [again], True
     if context.profile == "small" or (history and intent_of(context.view, text, context.models) == "more"):
         return parts, False
-    questions = restated(text, history[-1] if history else None, context.models.generator())
-    return [" ".join(questions)] if is_one else questions, True
+    generator = context.models.generator()
+    whole = restated(text, history[-1], generator) if history else text
+    return [whole] if is_one else split(whole, generator), True
 
 
 def _tell(on_claim: OnClaim, before: Sequence[Answer], told: list[Claim], claim: Claim) -> None:
