@@ -40,6 +40,7 @@ class Template:
     guided: bool = False
     """The reader's own short answer is shown after the question."""
     adapted: bool = False
+    adapted_reply: bool = False
     request: str = ""
     """What follows the question. With it, the evidence is laid out as excerpts."""
 
@@ -48,10 +49,11 @@ def template(name: str, adapter: str | None = None) -> Template:
     """`adapter` names the prompts that an adapter learned. For any other prompt the adapter is off."""
     if adapter and adapter not in _tables()["adapters"]:
         raise ModelError(f"The adapter learned the prompts {adapter}, which this rag does not have. Upgrade rag.")
-    learned = adapter and _tables()["adapters"][adapter].get(name)
-    table = learned or _tables()[name]
+    learned = _tables()["adapters"][adapter].get(name, {}) if adapter else {}
+    is_whole = bool(learned) and not learned.get("adapted_reply")
+    table = learned if is_whole else _tables()[name] | learned
     examples = tuple(Example(**example) for example in table.get("examples", ()))
-    return Template(**table | {"examples": examples, "bias": CopyBias(**table.get("bias", {}))}, adapted=bool(learned))
+    return Template(**table | {"examples": examples, "bias": CopyBias(**table.get("bias", {}))}, adapted=is_whole)
 
 
 def request(name: str, **parts: str) -> str:
@@ -75,7 +77,7 @@ class Fitted:
     def asking(self, request: str) -> Prompt:
         """Another request after the same excerpts, which the model then need not read again."""
         last = Message("user", f"{as_excerpts(self.evidence)}\n\n{request}")
-        return replace(self.prompt, messages=(*self.prompt.messages[:-1], last))
+        return replace(self.prompt, messages=(*self.prompt.messages[:-1], last), adapted_reply=False)
 
 
 def laid_out(evidence: Sequence[Evidence]) -> Prompt:
@@ -112,7 +114,7 @@ def fit(
             last = _turn(as_excerpts(evidence), f"{question}\n\n{form.request}", "")
         else:
             last = _turn(layout(evidence), question, hint if form.guided else "")
-        return Prompt((*_opening(form), last), adapted=form.adapted)
+        return Prompt((*_opening(form), last), adapted=form.adapted, adapted_reply=form.adapted_reply)
 
     if generator.count(prompt([])) + min(form.budget, window // 3) > room:
         form = replace(form, examples=())  # In a small window they are the first to go.

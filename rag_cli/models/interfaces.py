@@ -128,6 +128,8 @@ class Prompt:
     """It is of a kind that the adapter was trained on. For any other, the adapter is off."""
     echoes: tuple[str, ...] = ()
     """The evidence's words that the question has too."""
+    adapted_reply: bool = False
+    """The adapter is on from the last token only, so what was evaluated without it need not be read again."""
 
 
 @dataclass(frozen=True)

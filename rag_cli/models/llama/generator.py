@@ -7,11 +7,13 @@ the latest ones in the prompt are proposed, and verified in one batch.
 """
 
 import hashlib
+import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from rag_cli.models.llama.probe import Probe
 
 KEPT_STATES = 12
+NEVER = sys.maxsize
 
 
 class LocalGenerator:
@@ -41,8 +44,8 @@ class LocalGenerator:
         self._states = states
         self._evaluated: list[int] = []
         """The tokens that sequence 0 of the cache begins with. They hold the user's text, and never go to disk."""
-        self._adapted = False
-        """Whether they were evaluated with the adapter."""
+        self._switch = NEVER
+        """The position from which they were evaluated with the adapter."""
         self._is_plain = lru_cache(64)(lambda text: engine.tokenize(text) == engine.tokenize(text, special=True))
         try:
             self._template = ChatTemplate(engine.template, engine.marks, engine.path.name)
@@ -78,13 +81,13 @@ class LocalGenerator:
 
     def _write(self, prompt: Prompt, sampling: Sampling) -> Iterator[Token]:
         engine, tokens = self.engine, self.encode(prompt)
-        fixed, start = self._fixed(prompt, [tokens]), len(tokens)
+        fixed, start, switch = self._fixed(prompt, [tokens]), len(tokens), _switch(prompt, tokens)
         limit = min(self.window, start + sampling.max_tokens)
         self._make_room(limit)
         copying, noise, decoder = Copying(engine, prompt, sampling.bias), Noise(sampling), utf8_decoder()
         while len(tokens) < limit:
             draft = propose(tokens[fixed:])[: limit - len(tokens) - 1] if engine.can_rewind else []
-            for logits, proposed in zip(self._logits(prompt, tokens, fixed, draft), [*draft, None], strict=True):
+            for logits, proposed in zip(self._logits(tokens, fixed, switch, draft), [*draft, None], strict=True):
                 token = int(noise(copying(logits, tokens[start:])).argmax())
                 if engine.ends(token):
                     return
@@ -98,18 +101,20 @@ class LocalGenerator:
         if len(tokens := self.encode(prompt)) > self.window:
             return None
         self._make_room(len(tokens))
-        [logits] = self._logits(prompt, tokens, self._fixed(prompt, [tokens]))
+        [logits] = self._logits(tokens, self._fixed(prompt, [tokens]), _switch(prompt, tokens))
         first = self.engine.piece(int(logits.argmax()), special=True).decode(errors="replace")
         if tag := REASONING_START.match(first):
             return None if prompt.opening else self.odds(replace(prompt, opening=no_reasoning(tag[1])))
         return yes_odds(self.engine, logits)
 
-    def _logits(self, prompt: Prompt, tokens: list[int], fixed: int, draft: Sequence[int] = ()) -> "Floats":
+    def _logits(self, tokens: list[int], fixed: int, switch: int, draft: Sequence[int] = ()) -> "Floats":
         """What follows the tokens, and each token of the draft."""
-        done = self._resume(tokens[:-1], fixed, adapted=prompt.adapted)
+        done = self._resume(tokens[:-1], fixed, switch)
         fresh = enumerate([*tokens[done:], *draft], done)
         self._evaluated = []  # In case this is interrupted.
-        rows = self.engine.evaluate([Slot(token, at, wanted=at >= len(tokens) - 1) for at, token in fresh])
+        for adapted, part in groupby(fresh, lambda placed: placed[0] >= switch):
+            self.engine.adapt(adapted)
+            rows = self.engine.evaluate([Slot(token, at, wanted=at >= len(tokens) - 1) for at, token in part])
         self._evaluated = [*tokens, *draft]
         return rows
 
@@ -120,8 +125,11 @@ class LocalGenerator:
         fixed = self._fixed(prompts[0], encoded)
         size = size_for(self.engine, encoded, fixed, width, sampling.max_tokens)
         self._resize(size._replace(watcher=self._probe.watcher if watch else None))
-        self._resume(encoded[0][:fixed], fixed, adapted=prompts[0].adapted)
-        return LocalStreams(self.engine, prompts, encoded, fixed, sampling.bias, self._probe)
+        self._resume(encoded[0][:fixed], fixed, _switch(prompts[0], encoded[0]))
+        self.engine.adapt(prompts[0].adapted)
+        streams = LocalStreams(self.engine, prompts, encoded, fixed, sampling.bias, self._probe)
+        self.engine.adapt(prompts[0].adapted or prompts[0].adapted_reply)  # Each prompt's last token is still to come.
+        return streams
 
     @cached_property
     def _probe(self) -> "Probe":
@@ -140,7 +148,6 @@ class LocalGenerator:
         evaluated, self._evaluated = self._evaluated, []
         state = bytearray(self.engine.save() if evaluated else b"")
         self.engine.reopen(size)
-        self.engine.adapt(self._adapted)
         if state and self.engine.restore(np.frombuffer(state, np.uint8)):
             self._evaluated = evaluated
 
@@ -149,19 +156,22 @@ class LocalGenerator:
         blank = self.encode(Prompt((*prompt.messages[:-1], Message("user", ""))))
         return min(shared_start(blank, tokens[:-1]) for tokens in encoded)
 
-    def _resume(self, tokens: list[int], fixed: int, *, adapted: bool) -> int:
+    def _resume(self, tokens: list[int], fixed: int, switch: int) -> int:
         """Make the cache hold a start of the tokens and nothing else, as sequence 0 and in its first cells.
 
         Give its length: all that they share with what was last evaluated, and the first `fixed` at least.
         """
-        engine = self.engine
-        kept = shared_start(self._evaluated, tokens) if adapted == self._adapted else 0
+        engine, adapted = self.engine, switch == 0
+        kept = min(
+            shared_start(self._evaluated, tokens), NEVER if switch == self._switch else min(switch, self._switch)
+        )
+        self._switch = switch
         if kept >= max(fixed, 1) and (engine.can_rewind or kept == len(self._evaluated)):
             self._evaluated = tokens[:kept]
             for sequence in range(engine.context_size.sequences):
                 engine.rewind(0 if sequence else kept, sequence)
             return kept
-        self._evaluated, self._adapted = [], adapted
+        self._evaluated = []
         engine.adapt(adapted)
         engine.clear()
         file = self._state_file((engine.path, engine.lora) if adapted else (engine.path,), tokens[:fixed])
@@ -195,3 +205,8 @@ class LocalGenerator:
 
     def close(self) -> None:
         self.engine.close()
+
+
+def _switch(prompt: Prompt, tokens: Sequence[int]) -> int:
+    """The position from which the adapter is on."""
+    return 0 if prompt.adapted else len(tokens) - 1 if prompt.adapted_reply else NEVER
