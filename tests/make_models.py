@@ -23,11 +23,12 @@ from transformers import (
     LlamaConfig,
     LlamaForCausalLM,
     PreTrainedTokenizerFast,
-    SmolLM3Config,
+    Qwen3ForCausalLM,
     SmolLM3ForCausalLM,
     T5Config,
     T5ForConditionalGeneration,
 )
+from transformers.models.qwen2.tokenization_qwen2 import PRETOKENIZE_REGEX
 
 from rag_cli.models.prepare.convert import LLAMA3_WORDS, convert
 
@@ -89,26 +90,38 @@ def llama(out, shape):
 
 def smollm3(out):
     """Two of its layers have no positions. "12345" is split as 123 and 45, and no merge leads to " not"."""
+    chat_model(out, SmolLM3ForCausalLM, LLAMA3_WORDS, whole_words=True, num_hidden_layers=8)
+
+
+def qwen3(out):
+    """As in the real one, its heads are together wider than the model, and its weights are stored at 16 bits."""
+    shape = {"num_hidden_layers": 4, "head_dim": 64, "tie_word_embeddings": True}
+    chat_model(out, Qwen3ForCausalLM, PRETOKENIZE_REGEX, stored=torch.bfloat16, **shape)
+
+
+def chat_model(out, kind, words, *, whole_words=False, stored=torch.float32, **own):
     merges = [("3", "4"), ("1", "2"), ("12", "3"), ("4", "5")]
     tokens = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges), "Ġnot"]
-    tokenizer = Tokenizer(models.BPE({token: n for n, token in enumerate(tokens)}, merges, ignore_merges=True))
+    tokenizer = Tokenizer(models.BPE({token: n for n, token in enumerate(tokens)}, merges, ignore_merges=whole_words))
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-        [pre_tokenizers.Split(Regex(LLAMA3_WORDS), "isolated"), pre_tokenizers.ByteLevel(False, use_regex=False)]
+        [pre_tokenizers.Split(Regex(words), "isolated"), pre_tokenizers.ByteLevel(False, use_regex=False)]
     )
     wrapped = PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, bos_token="<|s|>", eos_token="<|e|>", chat_template=CHAT
     )
     marks = {"bos_token_id": wrapped.bos_token_id, "eos_token_id": wrapped.eos_token_id, "pad_token_id": None}
-    shape = dict(zip(SHAPE, TINY, strict=True)) | {"num_hidden_layers": 8, "initializer_range": 0.1}
-    model = SmolLM3ForCausalLM(SmolLM3Config(vocab_size=len(wrapped), **shape, **marks)).eval()
-    for part in (model, wrapped):
+    shape = dict(zip(SHAPE, TINY, strict=True)) | {"initializer_range": 0.1} | own
+    model = kind(kind.config_class(vocab_size=len(wrapped), **shape, **marks)).eval().requires_grad_(False)
+    for name, weight in model.named_parameters():
+        if name.endswith(("q_norm.weight", "k_norm.weight")):  # They start as all 1.
+            weight.add_(torch.randn_like(weight) / 5)
+    for part in (model.to(stored), wrapped):
         part.save_pretrained(out)
     turn = {"role": "user", "content": "It's 12345, not 34."}
     prompt = wrapped.apply_chat_template([turn])["input_ids"]
     with torch.no_grad():
-        np.savez(
-            out / "expected.npz", turn=turn["content"], prompt=prompt, logits=model(torch.tensor([prompt])).logits[0]
-        )
+        logits = kind.from_pretrained(out, dtype=torch.float32)(torch.tensor([prompt])).logits[0]
+    np.savez(out / "expected.npz", turn=turn["content"], prompt=prompt, logits=logits)
     convert(out, out / "model.gguf")
 
 
@@ -161,4 +174,5 @@ if __name__ == "__main__":
     reader(folder / "reader")
     checkers(folder / "checkers")
     smollm3(folder / "smollm3")
+    qwen3(folder / "qwen3")
     (folder / "texts.json").write_text(json.dumps(TEXTS))

@@ -85,8 +85,9 @@ def test_conversion_agrees_with_transformers(reference, home):
     assert np.abs(np.exp(logprobs) - np.exp(expected["logprobs0"])).max() < 0.01
 
 
-def test_smollm3_agrees_with_transformers(made, home):
-    with load(made / "smollm3/model.gguf", home) as generator, np.load(made / "smollm3/expected.npz") as expected:
+@pytest.mark.parametrize("name", ["smollm3", "qwen3"])
+def test_a_converted_model_agrees_with_transformers(made, home, name):
+    with load(made / name / "model.gguf", home) as generator, np.load(made / name / "expected.npz") as expected:
         prompt = generator.encode(Prompt((Message("user", str(expected["turn"])),)))
         assert prompt == expected["prompt"].tolist()
         logits = generator.engine.evaluate([Slot(token, at, wanted=True) for at, token in enumerate(prompt)])
@@ -97,7 +98,7 @@ def test_smollm3_agrees_with_transformers(made, home):
     ("file", "old", "new", "message"),
     [
         ("config.json", '"no_rope_layers": [1,', '"no_rope_layers": [0,', "layers are not laid out"),
-        ("tokenizer.json", "{1,3}", "", "tokenizer does not convert"),
+        ("tokenizer.json", "{1,3}", "{1,2}", "tokenizer does not convert"),
     ],
 )
 def test_a_smollm3_that_llama_cpp_would_run_wrongly_is_refused(made, home, file, old, new, message):

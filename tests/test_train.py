@@ -7,8 +7,11 @@ import shutil
 import signal
 import subprocess
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
+import gguf
 import numpy as np
 import pytest
 
@@ -16,12 +19,21 @@ import rag_cli
 from rag_cli.answer.prompt import template
 from rag_cli.cli.train import verdict
 from rag_cli.errors import ModelError
+from rag_cli.evaluate.trial import read
+from rag_cli.models.interfaces import Message, Prompt, Sampling
 from rag_cli.models.llama.engine import Engine, Slot, has_gpu
 from rag_cli.models.llama.generator import LocalGenerator
+from rag_cli.models.logits import log_softmax
+from rag_cli.models.prepare import hub
 from rag_cli.models.prepare.cache import ModelCache
+from rag_cli.models.prepare.first_run import SMOLLM3_GGUF
+from rag_cli.text.runs import shared_start
+from rag_cli.train.forecast import size_of
+from rag_cli.train.lessons import Teacher
 from rag_cli.train.self_written import write_questions
 from rag_cli.train.validate import change_interval
 from tests.conftest import RAG, SMALL, run_script, write
+from tests.test_first_run import machine
 
 ROWS = [(f"locker {n}", str(4000 + 37 * n)) for n in range(20)]
 DOCS = {f"{n}.md": f"The code that opens {name} in the hall is {code}." for n, (name, code) in enumerate(ROWS)}
@@ -33,16 +45,103 @@ def question_set(count=20):
     return write("set.csv", "\n".join(["question,answer,source", *lines]))
 
 
-def test_the_losses_are_right_and_llama_cpp_agrees_with_peft(made, home):
-    run_script("tiny_training.py", made, home)
-    engine = Engine(home / "model.gguf", window=256, threads=1, gpu_layers=None, lora=home / "lora.gguf")
-    with closing(engine), np.load(home / "logits.npz") as expected:
-        assert np.abs(expected["on"] - expected["off"]).max() > 0.3
+@pytest.fixture(scope="module")
+def trained(made, tmp_path_factory):
+    run_script("tiny_training.py", made, folder := tmp_path_factory.mktemp("trained"))
+    return folder
+
+
+def adapted(trained, name):
+    engine = Engine(
+        trained / f"{name}.gguf", window=256, threads=1, gpu_layers=None, lora=trained / f"{name}-lora.gguf"
+    )
+    return closing(LocalGenerator(engine, Path("states")))
+
+
+def close_to(logits, expected):
+    return np.abs(logits - expected).max() < (0.1 if has_gpu() else 0.03)  # A GPU adds in float16.
+
+
+@pytest.mark.parametrize("name", ["llama", "smollm3", "qwen3"])
+def test_the_losses_are_right_and_llama_cpp_agrees_with_peft(trained, name, monkeypatch):
+    with adapted(trained, name) as generator, np.load(trained / f"{name}.npz") as expected:
+        engine, tokens = generator.engine, expected["tokens"].tolist()
+        assert all(np.abs(expected["reply"] - expected[state][14:]).max() > 0.2 for state in ("on", "off"))
         for state in ("on", "off"):
             engine.clear()
             engine.adapt(state == "on")
-            logits = engine.evaluate([Slot(token, at, wanted=True) for at, token in enumerate(expected["tokens"])])
-            assert np.abs(logits - expected[state]).max() < (0.1 if has_gpu() else 0.03)  # A GPU adds in float16.
+            logits = engine.evaluate([Slot(token, at, wanted=True) for at, token in enumerate(tokens)])
+            assert close_to(logits, expected[state])
+        monkeypatch.setattr(generator, "encode", lambda prompt: tokens[: 15 if prompt.messages[-1].content else 3])
+        prompt, reply = Prompt((Message("user", "?"),), adapted_reply=True), log_softmax(expected["reply"].T).T
+        assert close_to(next(generator._write(prompt, Sampling(1))).logprob, reply[0].max())
+        streams = generator.streams([prompt], Sampling(6), width=1)
+        assert close_to(
+            np.concatenate([streams.logprobs([(0, tuple(tokens[15:end]))]) for end in range(15, 21)]), reply
+        )
+
+
+def test_an_adapter_for_replies_neither_reads_the_prompt_again_nor_changes_a_judgement(trained, monkeypatch):
+    plain = Prompt((Message("system", "Be brief."), Message("user", "The gate code is 4417. What is it?")))
+    judge = replace(plain, messages=(plain.messages[0], Message("user", "The gate code is 4417. Is it told?")))
+    monkeypatch.setattr("rag_cli.models.llama.generator.yes_odds", lambda _, logits: logits)
+    with adapted(trained, "qwen3") as generator:
+
+        def reply(**how):
+            return generator._write(replace(plain, **how), Sampling(6))
+
+        before, read, evaluate = generator.odds(judge), [], generator.engine.evaluate
+        monkeypatch.setattr(generator.engine, "evaluate", lambda slots: read.extend(slots) or evaluate(slots))
+        whole = [token.logprob for token in reply(adapted_reply=True)]
+        assert read[0].position == shared_start(generator.encode(plain), generator.encode(judge))
+        assert close_to(generator.odds(judge), before)
+        # The check asks for a judgement between two sentences, and the reply then goes on.
+        broken = [(token.logprob, generator.odds(judge)) for token in reply(adapted_reply=True)]
+        assert all(close_to(p, q) and close_to(odds, before) for (p, odds), q in zip(broken, whole, strict=True))
+        assert not close_to(next(reply()).logprob, whole[0])
+
+
+def adapter_for(prompts):
+    manifest = {"format": 2, "prompts": prompts, "generator": "fake/generator", "embedder": None}
+    return write("a/manifest.json", json.dumps(manifest)).parent
+
+
+@pytest.mark.parametrize("short", [(), ("--short",)])
+def test_under_full_an_adapter_writes_and_the_judge_is_asked_as_without_it(indexed, rag, fakes, monkeypatch, short):
+    indexed(DOCS)
+    judged, ask = [], ("ask", "What is the code of locker 3?", "--json", *short)
+    monkeypatch.setattr(fakes.generator, "odds", lambda prompt: judged.append(prompt) or 5.0)
+    rag(*ask, "--profile", "full")
+    without, judged[:] = list(judged), []
+    done = rag(*ask, "--adapter", adapter_for("excerpts"))
+    assert (done.json["profile"], done.err, judged) == ("full", "", without)
+    assert [(p.adapted, p.adapted_reply) for p in fakes.generator.prompts] == [(False, False), (False, True)]
+    assert fakes.generator.prompts[-1].messages[:-1] == judged[0].messages[:-1]
+
+
+@pytest.mark.parametrize(("prompts", "own", "other"), [("guided", "small", "full"), ("excerpts", "full", "small")])
+def test_an_adapter_brings_its_profile_and_says_when_another_leaves_it_off(indexed, rag, fakes, prompts, own, other):
+    indexed(DOCS)
+    fakes.generator.parameters = 4e9 if own == "small" else 1e8
+    ask = ("ask", "What is the code of locker 3?", "--json", "--adapter", adapter_for(prompts))
+    assert rag(*ask).json["profile"] == own
+    assert rag(*ask, "--profile", other).err.count(f"trained for --profile {own}") == 1
+
+
+def test_a_lesson_under_full_is_the_prompt_that_ask_gives(indexed, fakes, trained, monkeypatch):
+    index, question = indexed(DOCS), "What is the code of locker 3?"
+    with rag_cli.Index.open(index.path, settings=rag_cli.Settings(adapter=adapter_for("excerpts"))) as opened:
+        for short in (True, False):
+            opened.ask(question, k=1, short=short)
+    with index.stages() as (view, models), adapted(trained, "qwen3") as generator:
+        generator.engine.window = 4096
+        monkeypatch.setattr(models, "generator", lambda: generator)
+        teacher, example = Teacher(view, models, "full"), read(question_set(), "train")[3]
+        for number, target in enumerate(["4111", DOCS["3.md"]]):
+            lesson = teacher.from_answer(example, 1, number)
+            assert lesson.prompts == [generator.encode(fakes.generator.prompts[number])]
+            assert lesson.answer == [*generator.engine.tokenize(target), generator.engine.eos]
+        assert teacher.from_answer(replace(example, answers=("9999",)), 1, 0) is None
 
 
 def test_what_cannot_work_is_refused_before_any_work(indexed, rag):
@@ -124,20 +223,75 @@ def test_without_a_set_the_retriever_learns_words_that_the_embedder_blurs(indexe
     assert "are damaged" in rag("search", "code", "--adapter", "own").err
 
 
-def test_without_a_named_model_the_one_that_trains_is_taken(indexed, rag, monkeypatch):
-    def weights(_, name):
-        raise ModelError(f"{name} was asked for.")
+@pytest.fixture
+def fetched(indexed, monkeypatch):
+    """Every default model is on disk. These are the repositories that training asks for, and does not get."""
 
+    def download(repo, *_):
+        repos.append(repo)
+        raise ModelError("No network.")
+
+    repos = []
     indexed(DOCS)
     monkeypatch.setattr(ModelCache, "has", lambda *_: True)
-    monkeypatch.setattr(ModelCache, "weights", weights)
-    assert f"{SMALL['RAG_MODEL']} was asked for" in rag("train", "--out", "new").err
+    monkeypatch.setattr(ModelCache, "get", lambda *_: None)
+    monkeypatch.setattr(hub, "cached", lambda *_, **__: None)
+    monkeypatch.setattr(hub, "download", download)
+    return repos
+
+
+@pytest.mark.parametrize(
+    ("options", "origin"),
+    [((), "Qwen/Qwen3-4B-Instruct-2507"), (("--model", SMOLLM3_GGUF), "HuggingFaceTB/SmolLM3-3B")],
+)
+def test_a_default_gguf_trains_from_its_safetensors_after_a_forecast(fetched, rag, monkeypatch, options, origin):
+    machine(monkeypatch, memory=16)
+    said = rag("train", question_set(), "--out", "new", "--threads", "2", *options).err
+    assert re.match(rf"Training {origin} takes about [\d.]+ GB of memory, and \d+ minutes on 2 threads", said), said
+    assert ("Only 0.1 GB of memory is free" in said, fetched) == (True, [origin])
+
+
+@pytest.mark.parametrize(
+    ("memory", "disk", "message"), [(8, 100, "GB of memory, and this has 8.0"), (16, 6, "needs 8.1 GB of free disk")]
+)
+def test_what_cannot_fit_is_refused_before_the_download(fetched, rag, monkeypatch, memory, disk, message):
+    machine(monkeypatch, memory=memory, disk=disk)
+    done = rag("train", question_set(), "--out", "new")
+    assert (done.status, message in done.err, fetched, Path("new").exists()) == (2, True, [], False), done.err
+
+
+def test_the_size_of_other_weights_is_read_from_their_files(made):
+    for name, width in (("smollm3", 4), ("qwen3", 2)):
+        size = size_of(made / name)
+        assert size.parameters == sum(
+            tensor.n_elements for tensor in gguf.GGUFReader(made / name / "model.gguf").tensors
+        )
+        assert size.bytes == pytest.approx(width * size.parameters, rel=0.05)
+
+
+def test_an_adapter_is_not_used_until_it_has_been_scored(indexed, rag, monkeypatch):
+    indexed(DOCS)
+    command = ("train", "--out", "own", "--only", "retriever")
+    with monkeypatch.context() as patch:
+        patch.setattr("rag_cli.train.run.validate", Mock(side_effect=KeyboardInterrupt))
+        assert rag(*command).status == 130
+    assert "holds no finished adapter" in rag("search", "code", "--adapter", "own").err
+    assert (rag(*command).status, rag("search", "code", "--adapter", "own").status) == (0, 0)
+
+
+def test_more_wrong_answers_outweigh_any_gain():
+    gain, loss = (
+        {"before": 0.5, "after": 0.8, "change": [0.1, 0.5]},
+        {"before": 1, "after": 0.98, "change": [-0.1, 0.1]},
+    )
+    assert "did not help" in verdict({"correct": gain, "not wrong": loss}, "mine")
 
 
 def test_a_t5_model_is_refused_before_any_work(indexed, rag, monkeypatch):
     indexed(DOCS)
     monkeypatch.setattr(ModelCache, "weights", lambda *_: write("t5/config.json", '{"model_type": "t5"}').parent)
-    assert ("only the Llama architecture" in rag("train", "--out", "new").err, Path("new").exists()) == (True, False)
+    done = rag("train", "--out", "new", "--model", "some/t5")
+    assert ("only llama, smollm3, qwen3 train" in done.err, Path("new").exists()) == (True, False)
 
 
 @pytest.mark.parametrize(("after", "warns"), [(0.4, True), (0.6, False)])
@@ -203,7 +357,8 @@ def test_a_run_resumes_after_ctrl_c_and_its_adapter_answers(real):
     assert "other data or options" in real(*command, "--seed", "1").err
     done = real(*command)
     assert (done.status, "Resuming" in done.err) == (0, True), done.err
-    assert (done.json["data"]["held_out"], *done.json["scores"]) == (3, *SEARCH_MEASURES, "short f1", "correct")
+    assert done.json["data"]["held_out"] == 3
+    assert list(done.json["scores"]) == [*SEARCH_MEASURES, "short f1", "correct", "not wrong"]
     assert sorted(path.name for path in Path("adapter").iterdir()) == [
         ".gitignore",
         "encoder",

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from rag_cli.cli import options as o
 from rag_cli.cli.output import count, label, log, progress_bar, say, say_json, set_volume, shown
+from rag_cli.settings import Settings
 
 
 @o.including(index=o.index_flags)
@@ -23,6 +24,10 @@ def train(
     questions: Annotated[int, Option(metavar="N", help="How many questions to write, without a SET.")] = 300,
     seed: Annotated[int, Option(min=0, metavar="N", help="The seed of all that is random.")] = 0,
     model: o.Model = None,
+    profile: Annotated[
+        Literal["auto", "small", "full"] | None,
+        Option(help="Whose prompts the generator learns. Default: auto, by its size."),
+    ] = None,
     embedder: o.Embedder = None,
     threads: o.Threads = None,
     as_json: o.Json = False,
@@ -30,12 +35,11 @@ def train(
     verbose: o.Verbose = False,
 ) -> None:
     """Fit the query encoder and the generator to questions and answers. A stopped run resumes."""
-    from rag_cli.settings import Settings
     from rag_cli.train.job import TrainOptions
     from rag_cli.train.run import train as run
 
     set_volume(quiet=quiet, verbose=verbose)
-    settings = Settings.resolve(model=model, embedder=embedder, threads=threads)
+    settings = Settings.resolve(model=model, profile=profile, embedder=embedder, threads=threads)
     options = TrainOptions(only=only, loss=loss, steps=steps, k=k, seed=seed, questions=questions)
     folder = None if source and source.is_dir() else o.only(o.folders(index))
     try:

@@ -11,15 +11,24 @@ from rag_cli.errors import ModelError
 log = logging.getLogger(__name__)
 
 FORMAT = 2
-PROMPTS = {1: "copying", 2: "guided"}
-"""The prompts, in answer/prompts.toml, that each format's adapters are trained on. Format 1 does not name them."""
+PROMPTS = {"small": "guided", "full": "excerpts"}
+"""The prompts, in answer/prompts.toml, that a new adapter learns under each profile."""
+FIRST_PROMPTS = "copying"
+"""Those of format 1, which does not name them."""
 MANIFEST, LORA, ENCODER = "manifest.json", "generator.gguf", "encoder"
 WORDS, WORD_VECTORS = "words.json", "words.npy"
 """What the encoder's folder holds in place of a model, where it was fitted without questions."""
+NOT_WRONG = "not wrong"
+"""The score that is the share of questions without a wrong answer shown as supported."""
 
 
 def did_harm(scores: dict[str, Any]) -> bool:
-    """Whether one measure fell by more than chance, or all of them fell together."""
+    """Whether more answers are wrong, one measure fell by more than chance, or all of them fell together.
+
+    Answers are scored by their words, so a right one that is reworded can count as wrong. This errs towards warning.
+    """
+    if NOT_WRONG in scores and scores[NOT_WRONG]["after"] < scores[NOT_WRONG]["before"]:
+        return True
     gain = sum(score["after"] - score["before"] for score in scores.values())
     return gain < 0 or any(score["change"][1] < 0 for score in scores.values())
 
@@ -42,7 +51,7 @@ class Adapter:
                     f"The adapter in {folder} has format {manifest['format']}, and this rag reads up to format "
                     f"{FORMAT}. Upgrade rag to use it."
                 )
-            prompts = manifest["prompts"] if manifest["format"] > 1 else PROMPTS[1]
+            prompts = manifest["prompts"] if manifest["format"] > 1 else FIRST_PROMPTS
             if did_harm(manifest.get("scores", {})):
                 log.warning("The adapter in %s scored worse on its held-out questions than no adapter.", folder)
             return cls(folder.resolve(), manifest["generator"], manifest["embedder"], prompts)

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from pathlib import Path
 from rag_cli.errors import ModelError
 from rag_cli.models.children import tied_child
 from rag_cli.records import Progress
+from rag_cli.train.forecast import roughly
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +29,10 @@ def fit_in_child(folder: Path, steps: int, progress: Progress) -> None:
         tempfile.TemporaryFile("w+", errors="replace") as noise,
         tied_child("rag_cli.train.fit", folder, env=environment, stdout=subprocess.PIPE, stderr=noise) as child,
     ):
-        for step, loss in map(json.loads, child.stdout or ()):
+        progress("taking the first step", 0, 1)
+        for step, loss, seconds in map(json.loads, child.stdout or ()):
+            if not losses and (left := seconds * (steps - step)) >= 60:
+                log.info("A step takes %.0f s here, so the other steps will take about %s.", seconds, roughly(left))
             losses.append(loss)
             mean = sum(losses) / len(losses)
             progress(f"training: loss {mean:.2f}", step, steps)
@@ -37,5 +42,14 @@ def fit_in_child(folder: Path, steps: int, progress: Progress) -> None:
         noise.seek(0)
         log.debug("%s", text := noise.read())
     if child.returncode:
-        cause = (text.strip().splitlines() or [f"exit status {child.returncode}"])[-1].rstrip(".")
-        raise ModelError(f"Training failed: {cause}. The same command resumes it; --verbose shows more.")
+        raise ModelError(
+            f"Training failed: {_cause(child.returncode, text)}. The same command resumes it; --verbose shows more."
+        )
+
+
+def _cause(status: int, output: str) -> str:
+    if os.name == "posix" and status == -signal.SIGKILL:
+        return "the system ended it, most likely for lack of memory. Close other programs"
+    if "CUDA out of memory" in output:
+        return "the model does not fit the GPU. Set CUDA_VISIBLE_DEVICES to nothing to train on the processor"
+    return (output.strip().splitlines() or [f"exit status {status}"])[-1].rstrip(".")

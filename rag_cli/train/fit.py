@@ -1,7 +1,7 @@
-"""A child process that trains, and writes the result into the adapter folder: fit.py FOLDER.
+"""A child process that trains, and writes the result beside its job: fit.py FOLDER.
 
-It prints a JSON line of the step and its loss. There is no dropout, and the lessons' order follows from the
-seed, so a run that resumes from a checkpoint ends as an unbroken one does.
+It prints a JSON line of the step, its loss and the seconds so far. There is no dropout, and the lessons' order follows
+from the seed, so a run that resumes from a checkpoint ends as an unbroken one does.
 """
 
 import json
@@ -21,7 +21,8 @@ from rag_cli.models import adapter
 from rag_cli.models.onnx.torch_runtime import load
 from rag_cli.models.prepare.export import compile_encoder
 from rag_cli.train import loss
-from rag_cli.train.job import CHECKPOINT, JOB, LESSONS, VECTORS, WORK, Job, Lesson
+from rag_cli.train.frozen import load_frozen
+from rag_cli.train.job import CHECKPOINT, JOB, LESSONS, VECTORS, Job, Lesson
 from rag_cli.train.lora import with_lora, write_lora
 
 RATES = {"encoder": 2e-5, "generator": 7e-4}
@@ -31,16 +32,14 @@ CHECKPOINT_SECONDS = 30
 
 class Learner:
     def __init__(self, job: Job, vectors: Any) -> None:
-        from transformers import AutoModelForCausalLM
-
         torch.manual_seed(job.seed)
         torch.set_num_threads(job.threads)
         self.job, self.encoder = job, load("embedder", Path(job.embedder))  # On the GPU, where torch has one.
         self.encoder.requires_grad_(job.only != "generator")
         self.vectors, self.generator = torch.from_numpy(vectors).to(self.encoder.device), None
         if job.generator:
-            model = AutoModelForCausalLM.from_pretrained(job.generator, dtype=torch.float32, use_safetensors=True)
-            model = model.requires_grad_(False) if job.only == "retriever" else with_lora(model)
+            model = load_frozen(job.generator)
+            model = model if job.only == "retriever" else with_lora(model)
             self.generator = model.to(self.encoder.device).eval()
         self.weights = {
             f"{part}.{name}": weight
@@ -59,7 +58,7 @@ class Learner:
         priors = loss.log_priors(self.encoder, [x.query for x in lessons], [self.vectors[x.passages] for x in lessons])
         form = loss.sequence_loss if self.job.loss == "sequence" else loss.token_loss
         return [
-            form(prior, loss.answer_logprobs(self.generator, x.prompts, x.answer))
+            form(prior, loss.answer_logprobs(self.generator, x.prompts, x.answer, reply_only=self.job.reply_only))
             if x.prompts
             else loss.label_loss(prior, x.relevant)
             for x, prior in zip(lessons, priors, strict=True)
@@ -113,21 +112,22 @@ def fit(learner: Learner, lessons: list[Lesson], checkpoint: Path) -> Iterator[t
         yield number + 1, value
 
 
-def main(folder: Path) -> None:
-    replies, sys.stdout, work = sys.stdout, sys.stderr, folder / WORK
+def main(work: Path) -> None:
+    replies, sys.stdout = sys.stdout, sys.stderr
     job = Job(**json.loads((work / JOB).read_bytes()))
     learner = Learner(job, np.load(work / VECTORS))
     lessons = [Lesson(**lesson) for lesson in json.loads((work / LESSONS).read_bytes())]
-    for progress in fit(learner, lessons, work / CHECKPOINT):
-        replies.write(json.dumps(progress) + "\n")
+    started = time.monotonic()
+    for step, value in fit(learner, lessons, work / CHECKPOINT):
+        replies.write(json.dumps([step, value, time.monotonic() - started]) + "\n")
         replies.flush()
     if job.only != "retriever":
-        write_lora(learner.generator, folder / adapter.LORA)
+        write_lora(learner.generator, work / adapter.LORA)
     if job.only != "generator":
         learner.encoder.save(str(work / "trained"), create_model_card=False)
-        shutil.rmtree(folder / adapter.ENCODER, ignore_errors=True)
-        (folder / adapter.ENCODER).mkdir()
-        compile_encoder("embedder", work / "trained", folder / adapter.ENCODER, keep_weights=False)
+        shutil.rmtree(work / adapter.ENCODER, ignore_errors=True)
+        (work / adapter.ENCODER).mkdir()
+        compile_encoder("embedder", work / "trained", work / adapter.ENCODER, keep_weights=False)
 
 
 if __name__ == "__main__":

@@ -48,3 +48,5 @@ class Job:
     batch: int
     seed: int
     threads: int
+    reply_only: bool = False
+    """The adapter is off while a prompt is read."""

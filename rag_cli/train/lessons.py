@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from rag_cli.answer.excerpts import excerpts
 from rag_cli.answer.gather import gather
-from rag_cli.answer.prompt import fit, template
+from rag_cli.answer.profiles import Profile
+from rag_cli.answer.prompt import fit, laid_out, template
 from rag_cli.errors import ModelError
 from rag_cli.evaluate.metrics import contains
 from rag_cli.evaluate.sets import Example
-from rag_cli.models.adapter import FORMAT, PROMPTS
+from rag_cli.models.adapter import PROMPTS
 from rag_cli.models.llama.generator import LocalGenerator
 from rag_cli.models.loader import Models
+from rag_cli.records import Evidence
 from rag_cli.search.matching import Matcher
 from rag_cli.search.question import parse
 from rag_cli.settings import AskOptions
@@ -19,36 +22,45 @@ from rag_cli.train.job import Lesson
 
 NEGATIVES = 100
 """The passages nearest to the question are its hard negatives. Their vectors cost nothing."""
+FORMS = {"small": ("short", "short", "short", "sentence"), "full": ("answer-short", "answer")}
+"""The prompts that lessons take in turn. The first asks for a short answer."""
 
 
 class Teacher:
-    def __init__(self, view: View, models: Models) -> None:
-        self._view, self._models = view, models
+    def __init__(self, view: View, models: Models, profile: Profile) -> None:
+        self._view, self._models, self._profile = view, models, profile
         self._rows: dict[int, int] = {}
 
-    def from_answer(self, example: Example, k: int, *, short: bool) -> Lesson | None:
+    def from_answer(self, example: Example, k: int, number: int) -> Lesson | None:
         """None where the evidence lacks the answer, since that would teach the model to make one up."""
-        question, generator = parse(example.question), self._models.generator()
+        question, generator, answers = parse(example.question), self._models.generator(), example.answers or ()
         if not isinstance(generator, LocalGenerator):
             raise ModelError("Training needs a local model. Leave out the server setting.")
-        form = template("short" if short else "sentence", PROMPTS[FORMAT])
+        forms = FORMS[self._profile]
+        form = template(name := forms[number % len(forms)], PROMPTS[self._profile])
         found = gather(self._view, question, self._models, AskOptions(k=k))
-        evidence = [
-            max(units, key=lambda u: (contains(u.text, example.answers or ()), u.score)) for units in found.passages
-        ]
-        holders = [
-            (unit, answer) for unit in evidence for answer in example.answers or () if contains(unit.text, [answer])
-        ]
+
+        def merit(unit: Evidence) -> tuple[float, float]:
+            return contains(unit.text, answers), unit.score
+
+        if self._profile == "full" and found.passages:
+            groups = excerpts(self._view, found, lambda units: generator.count(laid_out(units)) <= form.budget)
+        else:
+            groups = [[max(units, key=merit)] for units in found.passages]
+        best = [max(group, key=merit) for group in groups]
+        holders = [(unit, answer) for unit in best for answer in answers if contains(unit.text, [answer])]
         if not holders:
             return None
         holder, words = holders[0]
-        target = words if short else holder.text
         read = {
-            stored.vector: fit(question.text, [[unit]], form, generator, hint=words * (unit is holder))
-            for unit in evidence
+            stored.vector: fit(question.text, [group], form, generator, hint=words if unit is holder else "")
+            for group, unit in zip(groups, best, strict=True)
             for stored in self._view.catalog.chunks([unit.passage.id or 0])
             if stored.vector
         }
+        if not any(contains(unit.text, [words]) for fitted in read.values() for unit in fitted.evidence):
+            return None  # The prompt had no room for it.
+        target = words if name == forms[0] else holder.text
         engine = generator.engine
         answer = engine.tokenize(target) + engine.tokenize(engine.marks["eos_token"], special=True)
         prompts = [generator.encode(fitted.prompt) for fitted in read.values()]

@@ -7,10 +7,11 @@ p(z|x) is a softmax of the cosines of the query and the passages. The passages' 
 the index, so the document encoder is not even loaded.
 """
 
-from itertools import accumulate
+from contextlib import nullcontext
 from typing import Any
 
 import torch
+from transformers import DynamicCache
 
 from rag_cli.text.runs import shared_start
 
@@ -38,19 +39,30 @@ def log_priors(encoder: Any, queries: list[str], passages: list[Any]) -> list[An
     return [(own @ query / TEMPERATURE).log_softmax(dim=0) for query, own in zip(vectors, passages, strict=True)]
 
 
-def answer_logprobs(generator: Any, prompts: list[list[int]], answer: list[int]) -> Any:
-    """In one pass with no padding: the prompts' common start, then a branch for each, which sees no other."""
+def answer_logprobs(generator: Any, prompts: list[list[int]], answer: list[int], *, reply_only: bool) -> Any:
+    """With no padding: the prompts' common start, then a branch for each, which sees no other.
+
+    With `reply_only` the adapter is off until a prompt's last token, so no gradient need pass through the prompts.
+    """
     shared = min(shared_start(prompts[0], prompt[:-1]) for prompt in prompts)
-    parts = [prompts[0][:shared], *(prompt[shared:] + answer[:-1] for prompt in prompts)]
-    placed = [(token, at, n) for n, part in enumerate(parts) for at, token in enumerate(part, shared if n else 0)]
+    placed = [(token, at, 0) for at, token in enumerate(prompts[0][:shared])]
+    for n, prompt in enumerate(prompts, 1):
+        placed += [(token, at, n) for at, token in enumerate(prompt[shared:-1], shared)]
+    read = len(placed)
+    for n, prompt in enumerate(prompts, 1):
+        placed += [(token, at, n) for at, token in enumerate(prompt[-1:] + answer[:-1], len(prompt) - 1)]
     tokens, positions, branch = torch.tensor(placed, device=generator.device).T
     sees = ((branch == branch[:, None]) | (branch == 0)) & (positions <= positions[:, None])
-    ends = list(accumulate(map(len, parts)))[1:]
-    logits = generator(
-        input_ids=tokens[None],
-        position_ids=positions[None],
-        attention_mask=torch.where(sees, 0.0, -torch.inf)[None, None],
-        logits_to_keep=torch.tensor([at for end in ends for at in range(end - len(answer), end)], device=tokens.device),
-        use_cache=False,
-    ).logits.view(len(prompts), len(answer), -1)
-    return logits.log_softmax(dim=-1)[:, range(len(answer)), answer]
+
+    def run(start: int, end: int, cache: Any, wanted: int) -> Any:
+        """The cache is passed by position, as its name differs between versions of transformers."""
+        mask = torch.where(sees[start:end, :end], 0.0, -torch.inf)[None, None]
+        inputs = tokens[None, start:end], mask, positions[None, start:end], cache
+        return generator(*inputs, use_cache=reply_only, logits_to_keep=wanted).logits
+
+    cache = DynamicCache() if reply_only else None
+    if reply_only:
+        with torch.no_grad(), getattr(generator, "disable_adapter", nullcontext)():
+            run(0, read, cache, wanted=1)
+    logits = run(read if reply_only else 0, len(placed), cache, wanted=len(placed) - read)
+    return logits.view(len(prompts), len(answer), -1).log_softmax(dim=-1)[:, range(len(answer)), answer]

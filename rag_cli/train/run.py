@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from rag_cli.answer.profiles import Profile, profile_for
 from rag_cli.api import Index
 from rag_cli.errors import RagError
 from rag_cli.evaluate import trial as trials
@@ -20,11 +21,12 @@ from rag_cli.models import adapter
 from rag_cli.models.files import make_private, write_whole
 from rag_cli.models.loader import Models
 from rag_cli.models.prepare.damage import require_intact
-from rag_cli.models.prepare.first_run import SMOLLM2
+from rag_cli.models.prepare.first_run import MADE_FROM, SMOLLM2, WEIGHTS_MB
 from rag_cli.records import Progress
 from rag_cli.settings import Settings
 from rag_cli.store.store import View
 from rag_cli.train.child import fit_in_child
+from rag_cli.train.forecast import Size, Work, forecast, size_of
 from rag_cli.train.job import JOB, LESSONS, VECTORS, WORK, Job, Lesson, TrainOptions
 from rag_cli.train.lessons import Teacher
 from rag_cli.train.self_written import write_questions
@@ -35,10 +37,10 @@ log = logging.getLogger(__name__)
 
 FEWEST = 20
 HELD_OUT = 0.15
-LONG_EVERY = 4
-"""One lesson in so many is in the long form."""
 QUESTIONS = "questions.jsonl"
 STEPS = 150
+ASKS_TO_SCORE = 4
+"""A held-out question is asked for a short and a whole answer, with and without the adapter."""
 # By whether the lessons come from relevance labels, which need no generator and so cost far less.
 BATCH = {False: 4, True: 16}
 MOST_HELD_OUT = {False: 60, True: 200}
@@ -63,19 +65,25 @@ def _train(
     has_lessons = bool(source) or options.only != "retriever"
     if has_lessons and not find_spec("peft"):
         raise RagError("Training needs peft. Install rag again with its `train` extra.")
-    # The better generators come as GGUF, or have an architecture that does not train.
-    settings = replace(settings, adapter=None, server=None, model=settings.model or SMOLLM2)
     examples = trials.read(source, "train") if source else []
     labelled = options.only == "retriever" and (not source or any(example.grades for example in examples))
     examples = [example for example in examples if (example.grades if labelled else example.answers)]
     _require_enough(len(examples) if source else options.questions, labelled)
+    # Where no generator trains, a large one would only make the questions slow to write.
+    settings = replace(settings, adapter=None, server=None, model=settings.model or (SMOLLM2 if labelled else None))
     models = Models(settings)
-    generator = None if labelled else models.generator_name
-    weights = generator and str(_trainable_weights(models, generator))
+    generator, weights = None, None
+    profile: Profile = "small"
+    if not labelled:
+        generator, count = models.generator_name, len(examples) or options.questions
+        held, steps = _held_and_steps(count, options, labelled)
+        work = Work(steps * BATCH[labelled], options.k, held * ASKS_TO_SCORE, 0 if source else count)
+        weights, profile = _trainable(models, generator, work)
+        settings = replace(settings, model=generator, profile=profile)
     if not source:
         wanted = options.questions if has_lessons else min(options.questions, MOST_HELD_OUT[False])
         with Index.open(index, settings=settings) as opened:
-            _claim(out, (options, generator, opened.fingerprint()))
+            _claim(out, (options, generator, profile, opened.fingerprint()))
             with opened.stages() as (view, own_models):
                 _require_vectors(view)
                 write_questions(view, own_models, out / QUESTIONS, wanted, options.seed, progress)
@@ -83,27 +91,28 @@ def _train(
         _require_enough(len(examples), labelled)
     trial = trials.joined(source or out / QUESTIONS, examples, index, settings, progress)
     examples = random.Random(options.seed).sample(trial.examples, len(examples))
-    held = min(MOST_HELD_OUT[labelled], round(HELD_OUT * len(examples))) if has_lessons else len(examples)
-    steps = (options.steps or min(STEPS, 4 * len(examples) // BATCH[labelled])) * has_lessons
+    held, steps = _held_and_steps(len(examples), options, labelled) if has_lessons else (len(examples), 0)
     with Index.open(trial.index, settings=settings) as opened, opened.stages() as (view, own_models):
         _require_vectors(view)
         embedder = view.catalog.get("embedder")
         if source:
-            _claim(out, (options, generator, embedder, examples))
-        words = fit_words(view, out / adapter.ENCODER, progress) if fits_words else 0
+            _claim(out, (options, generator, profile, embedder, examples))
+        words = fit_words(view, out / WORK / adapter.ENCODER, progress) if fits_words else 0
         if has_lessons:
             require_intact(folder := models.cache.get("embedder", embedder), thorough=True)
             encoder = str(folder / "torch")
             only = options.only if source else "generator"
             job = Job(encoder, weights, only, options.loss, steps, BATCH[labelled], options.seed, settings.cores)
+            job = replace(job, reply_only=profile == "full")
             (out / WORK / JOB).write_text(json.dumps(asdict(job)))
             if not (out / WORK / LESSONS).exists():
-                _write_lessons(out / WORK, Teacher(view, own_models), examples[held:], job, options.k, progress)
+                teacher = Teacher(view, own_models, profile)
+                _write_lessons(out / WORK, teacher, examples[held:], job, options.k, progress)
     if has_lessons:
-        fit_in_child(out, steps, progress)
+        fit_in_child(out / WORK, steps, progress)
     manifest = {
         "format": adapter.FORMAT,
-        "prompts": adapter.PROMPTS[adapter.FORMAT],
+        "prompts": adapter.PROMPTS[profile],
         "generator": generator if options.only != "retriever" else None,
         "embedder": embedder if options.only != "generator" else None,
         "data": {
@@ -115,11 +124,25 @@ def _train(
         },
         "options": asdict(options) | {"steps": steps},
     }
-    write_whole(out / adapter.MANIFEST, json.dumps(manifest).encode())
-    manifest["scores"] = validate(Trial(trial.index, examples[:held]), settings, out, options.only, progress)
+    write_whole(out / WORK / adapter.MANIFEST, json.dumps(manifest).encode())
+    manifest["scores"] = validate(Trial(trial.index, examples[:held]), settings, out / WORK, options.only, progress)
+    _finish(out, manifest)
+    return manifest
+
+
+def _held_and_steps(questions: int, options: TrainOptions, labelled: bool) -> tuple[int, int]:
+    held = min(MOST_HELD_OUT[labelled], round(HELD_OUT * questions))
+    return held, options.steps or min(STEPS, 4 * questions // BATCH[labelled])
+
+
+def _finish(out: Path, manifest: dict[str, Any]) -> None:
+    """Only now does the folder open as an adapter, so none is ever used without its scores."""
+    shutil.rmtree(out / adapter.ENCODER, ignore_errors=True)  # A run may have been stopped just here.
+    for name in (adapter.LORA, adapter.ENCODER):
+        if (out / WORK / name).exists():
+            (out / WORK / name).replace(out / name)
     write_whole(out / adapter.MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
     shutil.rmtree(out / WORK)
-    return manifest
 
 
 def _require_vectors(view: View) -> None:
@@ -127,11 +150,25 @@ def _require_vectors(view: View) -> None:
         raise RagError("Some chunks have no vector yet. Run `rag index update` first.")
 
 
-def _trainable_weights(models: Models, generator: str) -> Path:
+def _trainable(models: Models, generator: str, work: Work) -> tuple[str, Profile]:
+    """The folder of its weights, and the profile to train for. A default model is sized up before its download."""
+    from rag_cli.models.prepare.convert import ARCHITECTURES
+
+    settings, origin = models.settings, MADE_FROM.get(generator, generator)
+
+    def sized_up(size: Size) -> Profile:
+        profile = profile_for(size.parameters) if settings.profile == "auto" else settings.profile
+        forecast(origin, size, work, profile, settings.cores)
+        return profile
+
+    known = WEIGHTS_MB.get(origin, 0) * 1e6
+    profile = sized_up(Size(known, known / 2)) if known else None  # The defaults are stored at 16 bits.
     weights = models.cache.weights(generator)
-    if (kind := json.loads((weights / "config.json").read_bytes()).get("model_type")) != "llama":
-        raise RagError(f"{generator} is a {kind} model, and only the Llama architecture trains. Name another --model.")
-    return weights
+    if (kind := json.loads((weights / "config.json").read_bytes()).get("model_type")) not in ARCHITECTURES:
+        raise RagError(
+            f"{generator} is a {kind} model, and only {', '.join(ARCHITECTURES)} train. Name another --model."
+        )
+    return str(weights), profile or sized_up(size_of(weights))
 
 
 def _require_free(out: Path) -> None:
@@ -165,8 +202,7 @@ def _write_lessons(work: Path, teacher: Teacher, examples: list[Example], job: J
     wanted = min(len(examples), job.steps * job.batch)
     for example in examples:
         progress("making lessons", len(lessons), wanted)
-        short = len(lessons) % LONG_EVERY != LONG_EVERY - 1
-        lesson = teacher.from_answer(example, k, short=short) if job.generator else teacher.from_labels(example)
+        lesson = teacher.from_answer(example, k, len(lessons)) if job.generator else teacher.from_labels(example)
         lessons += [lesson] if lesson else []
         if len(lessons) == wanted:
             break

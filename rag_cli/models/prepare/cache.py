@@ -16,13 +16,16 @@ from rag_cli.errors import ModelError
 from rag_cli.models.children import scratch_folder, tied_child
 from rag_cli.models.prepare import damage, hub
 from rag_cli.models.prepare.first_run import (
+    MADE_FROM,
     QWEN,
     SMOLLM2,
     SMOLLM3,
     SMOLLM3_GGUF,
+    WEIGHTS_MB,
     fitting_first,
     lack_of_disk,
     lack_of_memory,
+    short_of_disk,
 )
 from rag_cli.models.prepare.split import parts_of, stored_name
 from rag_cli.settings import as_path
@@ -151,10 +154,11 @@ class ModelCache:
 
     def weights(self, name: str) -> Path:
         """A generator's safetensors, which training needs and a prepared model no longer has."""
-        if name.lower().endswith(".gguf") or Path(name).is_file():
+        origin = MADE_FROM.get(name, name)
+        if origin.lower().endswith(".gguf") or Path(origin).is_file():
             raise ModelError(
-                f"{name} is a GGUF file, and training needs the safetensors weights that it was made from. Name a "
-                f"Llama-architecture repository or folder with --model, such as {SMOLLM2}."
+                f"{name} is a GGUF file, and training needs the safetensors weights that it was made from. Name their "
+                f"repository or folder with --model, such as {SMOLLM3}."
             )
         kept = self.folder("generator", name) / damage.WEIGHTS
         self.get("generator", name)
@@ -162,7 +166,10 @@ class ModelCache:
             shutil.rmtree(kept)
         if (kept / "whole").exists():
             return kept
-        if (source := self._fetch("generator", name, kept)) == kept:
+        needed = 0 if _in_hub_cache("generator", origin) else WEIGHTS_MB.get(origin, 0) / 1000
+        if needed and (lack := short_of_disk(needed, kept)):
+            raise ModelError(f"Training downloads {origin}, which {lack}. Free some, or move RAG_CACHE.")
+        if (source := self._fetch("generator", origin, kept)) == kept:
             (kept / "whole").touch()
             damage.record(kept)
         return source

@@ -12,6 +12,9 @@ QWEN = "unsloth/Qwen3-4B-Instruct-2507-GGUF:Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
 SMOLLM3_GGUF = "ggml-org/SmolLM3-3B-GGUF:SmolLM3-Q4_K_M.gguf"
 SMOLLM3 = "HuggingFaceTB/SmolLM3-3B"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-360M-Instruct"
+QWEN_WEIGHTS = "Qwen/Qwen3-4B-Instruct-2507"
+MADE_FROM = {QWEN: QWEN_WEIGHTS, SMOLLM3_GGUF: SMOLLM3}
+"""The safetensors behind each default GGUF file, which training needs."""
 DOWNLOAD_MB = {
     QWEN: 2500,
     SMOLLM3_GGUF: 1920,
@@ -24,6 +27,7 @@ DOWNLOAD_MB = {
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": 380,
     "cross-encoder/nli-deberta-v3-base": 750,
 }
+WEIGHTS_MB = {QWEN_WEIGHTS: 8060, SMOLLM3: DOWNLOAD_MB[SMOLLM3], SMOLLM2: DOWNLOAD_MB[SMOLLM2]}
 MEMORY_GB = {QWEN: 7, SMOLLM3_GGUF: 5.5, SMOLLM3: 5.5}
 """The machine's whole memory, of which the system needs some. Models that are not listed fit anywhere that rag runs."""
 DISK_GB = {QWEN: 5, SMOLLM3_GGUF: 4.5, SMOLLM3: 15}
@@ -32,24 +36,28 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def lack_of_memory(name: str) -> str | None:
+    return short_of_memory(MEMORY_GB[name]) if name in MEMORY_GB else None
+
+
+def short_of_memory(needed: float) -> str | None:
     """By the total, as what is free would change the model from one question to the next. A GPU's is not counted."""
-    if name not in MEMORY_GB:
-        return None
     import psutil
 
-    needed, total = MEMORY_GB[name], psutil.virtual_memory().total / 1e9
+    total = psutil.virtual_memory().total / 1e9
     with suppress(OSError, ValueError):  # It says "max" where there is none.
         total = min(total, int(CONTAINER_LIMIT.read_text()) / 1e9)
     return f"needs a machine with {needed} GB of memory, and this has {total:.1f}" if total < needed else None
 
 
 def lack_of_disk(name: str, downloads: Path) -> str | None:
+    return short_of_disk(DISK_GB[name], downloads) if name in DISK_GB else None
+
+
+def short_of_disk(needed: float, downloads: Path) -> str | None:
     """What an earlier try left in `downloads` need not be fetched again."""
-    if name not in DISK_GB:
-        return None
     held = sum(file.stat().st_size for file in downloads.rglob("*"))
     free = shutil.disk_usage(next(filter(Path.exists, downloads.absolute().parents))).free / 1e9
-    needed = DISK_GB[name] - held / 1e9
+    needed -= held / 1e9
     return f"needs {needed:.1f} GB of free disk, and there are {free:.1f}" if free < needed else None
 
 
