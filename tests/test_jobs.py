@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import rag_cli
+from rag_cli.models.interfaces import Extract
 from tests.conftest import PROJECT, write
 
 TOPICS = ["ferry", "harbour", "bridge", "timetable", "pension", "lighthouse"]
@@ -131,7 +132,7 @@ def test_the_library_names_bad_input_too(leases):
         ("End date", None),
         ("4 May 2021", "4 May 2021"),
         ("10:30", "10:30"),
-        ("10", "10"),
+        ("10", None),  # It is only part of a time.
     ],
 )
 def test_a_cell_has_a_value_and_never_a_label(indexed, fakes, monkeypatch, reply, value):
@@ -139,3 +140,21 @@ def test_a_cell_has_a_value_and_never_a_label(indexed, fakes, monkeypatch, reply
     fakes.generator.parameters, fakes.generator.reply = None, reply
     monkeypatch.setattr(fakes.reader, "knows", lambda _: False)
     assert index.extract({"start": "start date"})[0].fields["start"].value == value
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "value", "quote"),
+    [
+        ("how many guests", "22", "22", "## Guests (22)"),
+        ("who is the speaker", "- Speaker: Ann Shaw", "Ann Shaw", "- Speaker: Ann Shaw"),
+        ("who is the speaker", "Ann Shaw", "Ann Shaw", "- Speaker: Ann Shaw"),
+        ("who is the speaker", "Bo Lund", None, None),
+        ("who is the speaker", "Ann Shaw is the speaker.", None, None),
+    ],
+)
+def test_a_cell_has_words_from_a_place_that_answers(indexed, fakes, monkeypatch, question, reply, value, quote):
+    monkeypatch.setattr(fakes.reader, "extract", lambda *_: Extract("", -5))
+    index = indexed({"minutes.md": "## Guests (22)\n\n- Ann Shaw\n- Bo Lund\n\n## Talk\n\n- Speaker: Ann Shaw\n"})
+    fakes.generator.parameters, fakes.generator.reply = None, reply
+    cell = index.extract({"x": question})[0].fields["x"]
+    assert (cell.value, cell.citation and cell.citation.quote) == (value, quote)

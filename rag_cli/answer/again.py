@@ -29,7 +29,9 @@ def searched_again(context: Context, found: Found) -> Candidate | None:
     text = reply_to("reword", f"Document: {title}", typed, context.models.generator())
     if not text.endswith(("?", "？")):
         return None
-    again = gather(view, _within(view, question, text, document), context.models, context.options)
+    again = gather(
+        view, _within(view, question, _untitled(text, title, question), document), context.models, context.options
+    )
     if not again.passages:
         return None
     both = replace(question, typed=f"{typed} (that is: {text})")
@@ -37,13 +39,21 @@ def searched_again(context: Context, found: Found) -> Candidate | None:
     return replace(own, evidence=())
 
 
+def _untitled(text: str, title: str, question: Question) -> str:
+    """The generator brings in the title that it was shown. Inside that document, it stands everywhere."""
+    added = set(content_terms(title)).difference(terms(question.text))
+    return _without(text, added) if len(question.focus.documents or ()) == 1 else text
+
+
+def _without(text: str, unwanted: set[str]) -> str:
+    rest = WORD.sub(lambda word: "" if unwanted.intersection(terms(word[0])) else word[0], text)
+    return " ".join(rest.split()) if content_terms(rest) else text
+
+
 def _within(view: View, question: Question, text: str, document: Document) -> Question:
     """A party's name stands all over its contract, and there it would outweigh what is asked."""
     counts = {term: view.keywords.count([term]) for term in content_terms(question.text)}
     naming = {t for t, count in counts.items() if LEAST_CHUNKS <= count == view.keywords.count([t], [document.id])}
-    rest = WORD.sub(lambda word: "" if naming.intersection(terms(word[0])) else word[0], text)
-    if not (
-        naming and content_terms(rest) and question.focus.documents is None and document.chunks < view.keywords.size
-    ):
+    if not (naming and question.focus.documents is None and document.chunks < view.keywords.size):
         return question.reworded(text)
-    return replace(question.reworded(" ".join(rest.split())), focus=Focus({document.id}))
+    return replace(question.reworded(_without(text, naming)), focus=Focus({document.id}))

@@ -20,7 +20,7 @@ from rag_cli.answer.gather import Found, best_of
 from rag_cli.answer.prompt import Fitted, fit, laid_out, request
 from rag_cli.answer.quote import quotation
 from rag_cli.answer.read import read
-from rag_cli.answer.short import check_short, holder_of
+from rag_cli.answer.short import check_short, holders_of
 from rag_cli.answer.write import Draft, explain, form_for, write
 from rag_cli.records import Claim, Evidence
 from rag_cli.search.question import Question
@@ -121,7 +121,7 @@ def _findings(context: Context, question: Question, draft: Draft, shown: Fitted)
         is_fragment = len(text.split()) <= FEW_WORDS and finding.note in (NOT_SAID, SUGGESTED)
         if any(word not in source for word in _OF_THE_PROMPT.findall(text.lower())):
             yield Checked(gap, text, lacking("it speaks of the prompt, and not of the documents."))
-        elif is_fragment and holder_of(text, draft.evidence):
+        elif is_fragment and holders_of(text, draft.evidence):
             yield Checked(gap, text, check_short(text, draft.evidence, models, question.text))
         elif finding.note in (RULES_ONLY, SUGGESTED) and finding.verdict != "supported":
             name = "bears-out-reply" if finding.note == RULES_ONLY and YES_NO.match(text) else "bears-out"

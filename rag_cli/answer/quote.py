@@ -11,7 +11,7 @@ from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.conflict import with_disagreement
 from rag_cli.answer.gather import Found
 from rag_cli.answer.read import Reading, read
-from rag_cli.answer.short import agree, holder_of
+from rag_cli.answer.short import agree, holders_of
 from rag_cli.answer.write import Draft, explain, form_for, write
 from rag_cli.models.reply import EmptyReplyError
 from rag_cli.records import Claim, Evidence
@@ -81,6 +81,6 @@ def _own_words(context: Context, found: Found, reading: Reading, draft: Draft) -
     if not text or draft.is_cut_off or not (wanted <= said or (short and agree(text, reading.words))):
         return None
     if short:
-        return (text, Finding("supported", (holder,))) if (holder := holder_of(text, draft.evidence)) else None
+        return (text, Finding("supported", (holders[0],))) if (holders := holders_of(text, draft.evidence)) else None
     finding = check(text, reading.groups[0], context.models, found.question.text)
     return (text, finding) if finding.verdict == "supported" else None

@@ -19,6 +19,8 @@ from rag_cli.jobs.catalog import Selection
 from rag_cli.records import Claim, Computation, Evidence
 from rag_cli.search.question import Focus, Question, parse
 from rag_cli.text.quantities import quantities_in
+from rag_cli.text.terms import content_terms
+from rag_cli.verify.check import without_marker
 from rag_cli.verify.cite import Citations
 
 BUDGET = 400
@@ -45,10 +47,18 @@ def reply_of(context: Context, name: str, question: Question) -> Reply | None:
     text, cited = "", 0
     for claim in chosen.claims if outcome == "answered" else ():
         text, cited = text + claim.gap + claim.text, len(chosen.citations.units)
-    labelled = _LABELLED.fullmatch(text.strip()) if context.options.short else None
-    text = (labelled[1] or labelled[2]) if labelled else text.strip()
+    text = _unlabelled(text.strip(), question) if context.options.short else text.strip()
     notes = chosen.notes if chosen.computed else ()
     return Reply(name, text, chosen.citations.units[:cited], chosen.computed, notes) if cited else None
+
+
+def _unlabelled(text: str, question: Question) -> str:
+    """Before words, a label is known by having a word of the question. "Alien: Covenant" has none."""
+    text = without_marker(text)
+    if figure := _LABELLED.fullmatch(text):
+        return figure[1] or figure[2]
+    label, _, value = text.partition(": ")
+    return value if value and set(content_terms(label)) & set(content_terms(question.text)) else text
 
 
 def side_by_side(context: Context, questions: Mapping[str, str], *, ranked: bool) -> Candidate | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from rag_cli.answer.candidate import Context
+from rag_cli.answer.short import holders_of
 from rag_cli.documents.sentences import length
 from rag_cli.errors import RagError
 from rag_cli.jobs.across import BUDGET, Reply, reply_of
@@ -15,6 +16,7 @@ from rag_cli.search.question import Focus, Question, parse
 from rag_cli.search.scope import allowed_documents
 from rag_cli.settings import AskOptions, Filters
 from rag_cli.store.store import View
+from rag_cli.verify.check import YES_NO
 from rag_cli.verify.cite import quote_of
 
 OPTIONS = AskOptions(short=True, budget=BUDGET)
@@ -54,8 +56,9 @@ def _cell(view: View, question: Question, models: Models) -> Cell:
 
 
 def _is_value(reply: Reply) -> bool:
-    """A label is not, as "End date" is in "Start date: End date: 4 May". Nor is a whole passage or list."""
+    """A label is not, as "End date" is in "Start date: End date: 4 May". Nor is a passage, or a model's words."""
     words = reply.text.rstrip(" :：")
-    places = re.finditer(rf"(?i){re.escape(words)} *(?P<colon>[:：](?!\d|//))?", reply.evidence[0].text)
+    places = re.finditer(rf"(?i){re.escape(words)} *(?P<colon>[:：](?!//))?", reply.evidence[0].text)
     labels = [bool(place["colon"]) for place in places]
-    return length(words) <= MOST_WORDS and words == reply.text and not (labels and all(labels))
+    is_given = reply.computed or YES_NO.match(words) or holders_of(words, reply.evidence)
+    return bool(is_given) and length(words) <= MOST_WORDS and words == reply.text and not (labels and all(labels))
