@@ -51,7 +51,7 @@ check-install: install
 	CMAKE_ARGS="$(LLAMA_FLAGS) $(CMAKE_ARGS)" .venv-peers/bin/python -m pip install -r $<
 	touch $@
 
-# make bench SET=path/to/a/BEIR/folder [ARGS="--tasks ask --rounds 5"]
+# make bench SET=path/to/a/set [ARGS="--tasks ask --rounds 10 --model NAME"]
 bench: install .venv-peers/installed
 	$(SMALL_MODELS) $(BIN)/python benchmarks/speed.py $(SET) $(ARGS)
 

@@ -3,13 +3,14 @@
 import argparse
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
-from functools import cache
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -17,10 +18,12 @@ import psutil
 from chart import bars
 from measure import RAG, Cost, measure, spread
 
+import rag_cli
+from rag_cli.evaluate.everyday import is_everyday, read_everyday
 from rag_cli.evaluate.sets import read_beir, read_corpus
 
 PEERS = Path(__file__).resolve().with_name("peers")
-TASKS = ("index", "search", "ask", "batch", "full", "start", "fresh")
+TASKS = ("index", "search", "ask", "batch", "start", "fresh")
 FRESH_SIZES = (1000, 10_000)
 TIME_CATCHING_UP = """
 import time, rag_cli
@@ -30,19 +33,48 @@ with rag_cli.Index.open() as index:
     print(time.perf_counter() - started)
 """
 SERVED = "rag, served"
-FULL = ("--profile", "full", "--max-tokens", "64")
-"""The peers stop at that many tokens too."""
+ASK = ("--always", "--max-tokens", "64")
+"""To decline could be quicker than to answer. The peers stop at that many tokens too."""
+
+
+def beir_questions(options):
+    """Each with the folder that holds its documents, as `docs`, and the indexes."""
+    home = options.work.resolve() / f"{options.set.resolve().name}-{options.documents or 'all'}"
+    (home / "docs").mkdir(parents=True, exist_ok=True)
+    for number, (_, text) in enumerate(islice(read_corpus(options.set), options.documents)):
+        if not (path := home / "docs" / f"{number}.md").exists():
+            path.write_text(text, encoding="utf-8")
+    return [(home, example.question) for example in read_beir(options.set, "test")]
+
+
+def everyday_questions(options):
+    """Those with an answer, in a fixed order that mixes the folders."""
+    examples = [example for example in read_everyday(options.set, options.folders) if example.answers]
+    homes = {e.folder: options.work.resolve() / f"{options.set.resolve().name}-{e.folder.name}" for e in examples}
+    for folder, home in homes.items():
+        if not home.exists():
+            shutil.copytree(folder, home / "docs", copy_function=shutil.copyfile)
+    random.Random(0).shuffle(examples)
+    return [(homes[example.folder], example.question) for example in examples]
+
+
+def as_text(home):
+    """The peers read only text, so they are given what rag has read from each file."""
+    if all(path.suffix == ".md" for path in (home / "docs").iterdir()):
+        return "docs"
+    (home / "texts").mkdir(exist_ok=True)
+    with rag_cli.Index.open(home / "rag") as index:
+        for number, document in enumerate(index.documents()):
+            text = "\n\n".join(passage.text for passage in index.show(document.path))
+            (home / "texts" / f"{number}.md").write_text(text, encoding="utf-8")
+    return "texts"
 
 
 class Race:
     def __init__(self, options, stack):
-        self.work = options.work.resolve() / f"{options.set.resolve().name}-{options.documents or 'all'}"
-        (self.work / "docs").mkdir(parents=True, exist_ok=True)
-        for number, (_, text) in enumerate(islice(read_corpus(options.set), options.documents)):
-            if not (path := self.work / "docs" / f"{number}.md").exists():
-                path.write_text(text, encoding="utf-8")
-        self.questions = (" ".join(example.question.split()) for example in read_beir(options.set, "test"))
-        self.batch, self.full_model = options.batch, options.full_model
+        asked = (everyday_questions if is_everyday(options.set) else beir_questions)(options)
+        self.questions, self.work = [(home, " ".join(text.split())) for home, text in asked], asked[0][0]
+        self.batch, self.model = options.batch, {"RAG_MODEL": options.model} if options.model else {}
         peers = {
             "textbook": [sys.executable, PEERS / "textbook.py"],
             "LlamaIndex": [options.peer_python.absolute(), PEERS / "llamaindex.py"],
@@ -52,22 +84,27 @@ class Race:
         self.sockets = {tool: stack.enter_context(tempfile.TemporaryDirectory()) for tool in ("rag", SERVED)}
         self.server, self.stack = None, stack
 
-    def run(self, tool, verb, argument, stdin="", model=None):
+    @cached_property
+    def gguf(self):
+        return subprocess.check_output([RAG, "models", "path"], text=True, env=os.environ | self.model).strip()
+
+    def run(self, tool, verb, argument, stdin=""):
         own = "rag" if tool == SERVED else tool
         folder = str(self.work / own)
-        variables = {"RAG_INDEX": folder, "PEER_INDEX": folder, "PEER_GGUF": gguf_of(model)}
+        variables = {"RAG_INDEX": folder, "PEER_INDEX": folder, "PEER_GGUF": self.gguf, **self.model}
         variables["XDG_RUNTIME_DIR"] = self.sockets.get(tool, "")
-        if verb == "index":
-            shutil.rmtree(folder, ignore_errors=True)
         variables["HF_HUB_OFFLINE"] = str(int(verb != "index"))  # Else the peers would ask the hub for updates.
-        flags = ["--always"] if own == "rag" and verb == "ask" else []  # To decline would be quicker than to answer.
-        flags += ["--model", model, *FULL] if own == "rag" and model else []
+        flags = ASK if own == "rag" and verb == "ask" else ()
         return measure(*self.tools[own], verb, argument, *flags, stdin=stdin, cwd=self.work, env=os.environ | variables)
+
+    def index(self, tool):
+        shutil.rmtree(self.work / tool, ignore_errors=True)
+        return self.run(tool, "index", "docs" if tool == "rag" else as_text(self.work))
 
     def served(self, question):
         """Its memory is the command's and the server's together."""
         if not self.server:
-            environment = os.environ | {"XDG_RUNTIME_DIR": self.sockets[SERVED]}
+            environment = os.environ | {"XDG_RUNTIME_DIR": self.sockets[SERVED]} | self.model
             self.server = self.stack.enter_context(
                 psutil.Popen([RAG, "serve"], env=environment, stderr=subprocess.PIPE)
             )
@@ -80,20 +117,19 @@ class Race:
     def prepare(self):
         for tool in self.tools:
             if not (self.work / tool).exists():
-                self.run(tool, "index", "docs")
+                self.index(tool)
 
     def round(self, task):
         """Each round has new questions."""
+        self.work, question = self.questions.pop(0)
         if task == "index":
-            return {tool: self.run(tool, "index", "docs") for tool in self.tools}
+            return {tool: self.index(tool) for tool in self.tools}
         self.prepare()
         if task == "batch":
-            lines = "\n".join(islice(self.questions, self.batch))
-            costs = {tool: self.run(tool, "ask", "--batch", lines) for tool in self.tools}
-            return {tool: Cost(cost.seconds / self.batch, cost.megabytes) for tool, cost in costs.items()}
-        question = next(self.questions)
-        if task == "full":
-            return {tool: self.run(tool, "ask", question, model=self.full_model) for tool in self.tools}
+            own = [(home, text) for home, text in self.questions if home == self.work][: self.batch]
+            self.questions = [each for each in self.questions if each not in own]
+            costs = {tool: self.run(tool, "ask", "--batch", "\n".join(text for _, text in own)) for tool in self.tools}
+            return {tool: Cost(cost.seconds / len(own), cost.megabytes) for tool, cost in costs.items()}
         costs = {tool: self.run(tool, task, question) for tool in self.tools}
         return costs | ({SERVED: self.served(question)} if task == "ask" and sys.platform != "win32" else {})
 
@@ -118,12 +154,6 @@ class Race:
             measure(RAG, "index", "docs", "--no-embed", "--index", ".rag", cwd=folder)
         variables = os.environ | {"RAG_INDEX": str(folder / ".rag")}
         return float(subprocess.check_output([sys.executable, "-c", TIME_CATCHING_UP], env=variables))
-
-
-@cache
-def gguf_of(model):
-    environment = os.environ | ({"RAG_MODEL": model} if model else {})
-    return subprocess.check_output([RAG, "models", "path"], text=True, env=environment).strip()
 
 
 def report(task, rounds, names):
@@ -153,20 +183,21 @@ def compare(race, options):
             report("served", rounds, [SERVED, *options.peers])
         names = sorted(rounds[0], key=lambda name: name in options.peers)
         times = {name: statistics.median(costs[name].seconds for costs in rounds) for name in names}
-        medians[f"{task}, {options.set.resolve().name}"] = times
+        medians[", ".join(filter(None, [task, options.set.resolve().name, options.model]))] = times
         saved.write_text(json.dumps(medians))
         (options.work / "speed.svg").write_text(bars(medians))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", type=Path, help="a BEIR folder")
+    parser.add_argument("set", type=Path, help="a BEIR folder, or a set of everyday questions")
+    parser.add_argument("--folders", type=lambda text: text.split(","), default=(), help="of an everyday set")
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS, help="ask is also timed under rag serve")
     parser.add_argument("--peers", nargs="*", choices=("textbook", "LlamaIndex"), default=("textbook", "LlamaIndex"))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--batch", type=int, default=20, help="questions in a batch")
     parser.add_argument("--documents", type=int, help="use only the first N documents")
-    parser.add_argument("--full-model", default="HuggingFaceTB/SmolLM2-1.7B-Instruct", help="for the task full")
+    parser.add_argument("--model", help="the generator, for rag and its peers alike")
     parser.add_argument("--work", type=Path, default=Path("build/bench"), help="keeps the files, indexes and chart")
     parser.add_argument("--peer-python", type=Path, default=Path(".venv-peers/bin/python"))
     options = parser.parse_args()

@@ -8,6 +8,8 @@ from sentence_transformers import SentenceTransformer
 
 CHUNK_WORDS, PASSAGES = 200, 5
 INSTRUCTIONS = "Reply to the question from the context alone, and say so where the context lacks the answer."
+NO_THINKING = " /no_think"
+"""Or SmolLM3 would spend all its tokens before it answers."""
 
 
 def index(documents, folder):
@@ -39,7 +41,7 @@ def asker(folder, gguf):
     search, model = searcher(folder), llama_cpp.Llama(gguf, n_ctx=4096, n_threads=CORES, verbose=False)
 
     def ask(question):
-        turns = {"system": INSTRUCTIONS, "user": f"Context:\n{search(question)}\n\nQuestion: {question}"}
+        turns = {"system": INSTRUCTIONS + NO_THINKING, "user": f"Context:\n{search(question)}\n\nQuestion: {question}"}
         chat = [{"role": role, "content": text} for role, text in turns.items()]
         return model.create_chat_completion(chat, max_tokens=ANSWER_TOKENS, temperature=0)["choices"][0]["message"]
 
