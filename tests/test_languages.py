@@ -122,6 +122,7 @@ def test_a_large_model_answers_in_the_questions_language(ask, fakes, question, r
     lease = "It is a flat. The rent is £1,150 a month. The deposit is held by the letting agent."
     answer = ask({"lease.md": lease}, question, reply)
     assert (answer.text, [citation.quote for citation in answer.citations]) == (reply, [quote])
+    assert ", in German. " in fakes.generator.prompts[0].messages[-1].content
 
 
 @pytest.mark.parametrize(("odds", "is_given"), [(5.0, True), (-5.0, False)])

@@ -10,7 +10,7 @@ from rag_cli.answer.prompt import reply_to
 from rag_cli.search.question import Focus, Question
 from rag_cli.store.rows import Document
 from rag_cli.store.store import View
-from rag_cli.text.terms import WORD, content_terms, terms
+from rag_cli.text.terms import STEMMED, WORD, content_terms, terms
 
 LEAST_CHUNKS = 5
 """A word that stands in so many chunks of one document, and in no other, names that document."""
@@ -26,7 +26,8 @@ def searched_again(context: Context, found: Found) -> Candidate | None:
         word for word in re.split(r"[\s_]+", document.title or document.path.stem) if not re.search(r"\d", word)
     )[-80:]
     typed = question.typed or question.text
-    text = reply_to("reword", f"Document: {title}", typed, context.models.generator())
+    language = f"\nAsk it in {document.language.title()}." if document.language in STEMMED[1:] else ""
+    text = reply_to("reword", f"Document: {title}", typed + language, context.models.generator())
     if not text.endswith(("?", "？")):
         return None
     again = gather(

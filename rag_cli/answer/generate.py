@@ -23,6 +23,7 @@ from rag_cli.answer.read import read
 from rag_cli.answer.short import check_short, holders_of
 from rag_cli.answer.write import Draft, explain, form_for, write
 from rag_cli.records import Claim, Evidence
+from rag_cli.search.languages import language_asked
 from rag_cli.search.question import Question
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.text.visible import LIST_MARKER
@@ -34,10 +35,11 @@ from rag_cli.verify.ruling import Finding, lacking
 
 EVEN, SPREAD = -1.5, 2.0
 """The generator's log-odds at which passages are as likely to answer as not, and by how much it overstates them."""
-PLAIN_YES = 1.5
-"""The log-odds that are asked of it for a single sentence, to which it is quicker to say yes."""
-QUOTE_ANSWERS = 3.0
-"""The same for a quote in place of a sentence that has failed, which is mostly a quote about something near."""
+BORNE_OUT = 2.5
+"""The log-odds that are asked of it for a single sentence. With less, one with an added detail passes."""
+QUOTE_ANSWERS, COPY_ANSWERS = 3.0, 1.5
+"""The same for a quote in place of a sentence that has failed, which is mostly a quote about something near. Less is
+asked where the sentence was nearly that quote."""
 COPIED, NEARLY_ALL = 12, 0.9
 """A failed sentence with so many words of its own, and this share of them in the quote, was only too long to check."""
 FEW_WORDS = 6
@@ -51,7 +53,7 @@ def generated(context: Context, found: Found, least: float = 0.0) -> Candidate:
     models, options, question = context.models, context.options, found.question
     models.warm_checker()
     generator, asked = models.generator(), question.typed or question.text
-    form = form_for(models, "answer-short" if options.short else "answer", options)
+    form = form_for(models, "answer-short" if options.short else "answer", options, language_asked(context.view, asked))
     groups = excerpts(context.view, found, lambda units: generator.count(laid_out(units)) <= form.budget)
     shown = fit(asked, groups, form, generator)
     odds = None if found.is_overview else generator.odds(shown.asking(request("judge", question=asked)))
@@ -95,10 +97,12 @@ def _checked(context: Context, question: Question, draft: Draft, shown: Fitted, 
     asking = request("judge-quote", question=question.typed or question.text, quote=" ".join(u.text for u in quote))
     said = _own_terms(first, question)
     is_copy = len(said) >= COPIED and _share_in(said, quote) >= NEARLY_ALL
-    needed = PLAIN_YES if is_copy else QUOTE_ANSWERS
+    needed = COPY_ANSWERS if is_copy else QUOTE_ANSWERS
     if context.options.short or (context.models.generator().odds(shown.asking(asking)) or 0) < needed:
         return replace(candidate, evidence=quote, doubt=failure)
     verdict = _verdict(context, question, " ".join(unit.text for unit in quote))
+    if verdict and (own := YES_NO.match(first.text)) and own[1].lower() != verdict.lower():
+        return replace(candidate, evidence=quote, doubt=failure)  # One of the two models has misread it.
     return replace(candidate, claims=quotation(quote, citations, verdict), evidence=quote)
 
 
@@ -124,11 +128,10 @@ def _findings(context: Context, question: Question, draft: Draft, shown: Fitted)
         elif is_fragment and holders_of(text, draft.evidence):
             yield Checked(gap, text, check_short(text, draft.evidence, models, question.text))
         elif finding.note in (RULES_ONLY, SUGGESTED) and finding.verdict != "supported":
-            name = "bears-out-reply" if finding.note == RULES_ONLY and YES_NO.match(text) else "bears-out"
             quote = " ".join(unit.text for unit in finding.sources)
-            asking = request(name, source=quote, question=question.typed or question.text, sentence=text)
+            asking = request("bears-out", source=quote, question=question.typed or question.text, sentence=text)
             odds = models.generator().odds(shown.asking(asking))
-            is_borne_out = finding.note == SUGGESTED if odds is None else odds >= PLAIN_YES
+            is_borne_out = finding.note == SUGGESTED if odds is None else odds >= BORNE_OUT
             yield Checked(gap, text, Finding("supported", finding.sources) if is_borne_out else finding)
         else:
             yield Checked(gap, text, finding)
