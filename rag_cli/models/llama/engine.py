@@ -129,6 +129,8 @@ class Engine:
         options.n_gpu_layers = self._gpu_layers = gpu_layers
         if not gpu_layers:  # With no layer there, llama.cpp would still send long batches to a GPU that it knows of.
             options.devices = ctypes.addressof(_NO_DEVICES)
+            # It repacks the weights for the processor, so a mapped file would hold them a second time.
+            options.load_mode = llama.LLAMA_LOAD_MODE_NONE
         self._model = llama.llama_model_load_from_file(os.fsencode(self.path), options)
         if not self._model:
             return False
