@@ -425,7 +425,7 @@ def questions(sheet, number):
     return found.items()
 
 
-def write(folder, copies=2, each=100):
+def write(folder, copies=3, each=100):
     """Write the files, and give (kind of sheet, file, question, answer) for each question."""
     kinds = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     (folder / "notes").mkdir(parents=True, exist_ok=True)

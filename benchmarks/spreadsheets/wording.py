@@ -126,8 +126,10 @@ class Question:
         said = f"{said} {column['unit']}" if "unit" in column else said
         phrases, test = self.rng.choices(list(ABOVE.items()), [5, 4, 2, 1])[0]
         phrase, own = self.pick(phrases).format(n=said), {float.__gt__: "over", float.__lt__: "under"}.get(test)
-        if self.rng.random() < 0.12:
+        if (chance := self.rng.random()) < 0.12:
             phrase, own, test = f"between {limit:.0f} and {2 * limit:.0f}", None, lambda a, b: b <= a <= 2 * b
+        elif chance < 0.45 and limit in figures:
+            phrase, own, test = f"exactly {said}" if chance < 0.18 else said, None, lambda a, b: a == b
         self.keep(column, lambda cell: test(-cell if "outgoing" in column else cell, limit))
         if own in column:
             return self.pick(column[own]).format(n=said)

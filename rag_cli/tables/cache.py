@@ -21,7 +21,7 @@ from rag_cli.tables.families import Member, families_of
 from rag_cli.tables.grids import Grid, Row, grids_of
 from rag_cli.tables.table import Table, build
 
-VERSION = 6
+VERSION = 7
 """Raised whenever tables are joined or cells are typed differently."""
 LARGE = 400
 """Chunks, which is some 3,000 rows."""

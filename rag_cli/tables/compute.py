@@ -14,7 +14,7 @@ from rag_cli.tables.scorer import probability, weights
 if TYPE_CHECKING:
     from rag_cli.tables.results import Readings
 
-WORTH_TRYING = 0.1
+WORTH_TRYING = 0.05
 """The probability of being a question for a table, under which no table is loaded, unless a spreadsheet came first."""
 
 

@@ -16,6 +16,12 @@ _PIECE = re.compile(
 _AFFIX = re.compile(r"['’](?:s|ve|re|ll|d|m)\b|\bFY(?= ?\d{4})")
 """What clings to a word and narrows nothing: the 's of "Priya's", and the FY of "FY2019"."""
 _SYMBOLS = {"%": "percent", "<": "under", ">": "over", "n't": "not", "n’t": "not"}
+_IRREGULAR = {
+    "spent": "spend", "paid": "pay", "sold": "sell", "bought": "buy", "sent": "send", "lent": "lend", "won": "win",
+    "built": "build", "taken": "take", "given": "give", "written": "write", "driven": "drive",
+}  # fmt: skip
+"""Participles that head columns, with their verbs' stems, which the stemmer does not find."""
+_IRREGULAR |= {f"un{participle}": f"un{verb}" for participle, verb in _IRREGULAR.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +68,8 @@ def stems(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def _analyzed(piece: str) -> list[tuple[str, str]]:
+    if stem := _IRREGULAR.get(piece.lower()):
+        return [(piece.lower(), stem)]
     fiscal = re.fullmatch(FISCAL_YEAR, piece) if piece[0] in "FCfc" else None
     plain = str(year_of(fiscal)) if fiscal else _SYMBOLS.get(piece) or fold(piece)
     if plain[:1].isdigit():

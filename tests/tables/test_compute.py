@@ -116,6 +116,12 @@ def test_files_with_one_header_are_one_table_but_a_copy_counts_once(indexed, wor
     assert work_out("how much did I spend on groceries?", "docs/feb.csv").value == "£20"
 
 
+def test_a_column_is_named_by_the_verb_of_its_participle(indexed, work_out):
+    indexed({"works.csv": "Project,Budget,Spent,Status\nRoof,900,700,Paid\nGate,300,450,Unpaid\nPath,200,50,Unpaid\n"})
+    assert work_out("what is the total spend?").value == "1,200"
+    assert work_out("how many projects are unpaid?").value == "2"
+
+
 def test_a_table_in_a_document_is_read_across_its_chunks(indexed, work_out):
     rows = "".join(f"<tr><td>Crate {n}</td><td>{n} kg</td></tr>" for n in range(1, 101))
     indexed({"load.html": f"<h1>Load</h1><table><tr><th>Crate</th><th>Weight</th></tr>{rows}</table>"})

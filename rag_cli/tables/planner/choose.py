@@ -1,6 +1,7 @@
 """Runs the likeliest plans, and takes the answer that most of their probability gives."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from functools import cached_property
 from rag_cli.tables.planner.candidates import SAMPLE, Candidate, Planner
 from rag_cli.tables.planner.execute import Run
 from rag_cli.tables.planner.plan import Plan
+from rag_cli.tables.scorer import Weights
 from rag_cli.tables.sources import Source
 from rag_cli.tables.unpivot import IN_TEXT
 from rag_cli.tables.words import Word
@@ -20,6 +22,9 @@ ASKS_FOR = 1.5
 """A word that adds this much to a plan's score has asked for it, as "ratio" or "over" does."""
 BOTH = 0.1
 """How likely, beside the best plan, a name or its figure must be to be given too."""
+COMPARES = 0.75
+"""What some word must add to a comparison, as "under" and "since" do. "Rated 5" is not "rated under 5"."""
+_COMPARING = re.compile(r"(?:[<>]=?|between)\|.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +54,8 @@ class Choice:
 
 
 def choose(source: Source, own: Sequence[Planner], candidates: Sequence[Candidate]) -> Choice:
-    ranked = sorted(candidates, key=lambda candidate: -candidate.score)
+    asked = [each for each in candidates if _is_asked(each.plan, own[0].weights)]
+    ranked = sorted(asked or candidates, key=lambda candidate: -candidate.score)
     odds = [math.exp(candidate.score - ranked[0].score) for candidate in ranked]
     total, count = sum(odds), RUN_IF_LARGE if source.forms[0].size > SAMPLE else RUN
     shares: dict[frozenset[str], float] = defaultdict(float)
@@ -69,12 +75,20 @@ def choose(source: Source, own: Sequence[Planner], candidates: Sequence[Candidat
         named = max(first[best], first[twin], key=lambda pair: pair[0].plan.operation == "top")[0]
         first[best], shares[best] = (named, Run(named.plan, with_figure=True)), shares[best] + shares[others.pop(0)]
     candidate, result = first[best]
-    if source.is_spreadsheet and result.count == 1 and not result.with_figure:  # One cell is told as plainly as can be.
-        result = min(alike[best], key=lambda run: (run.plan.operation != "list", run.plan.table.unpivoted))
+    is_settled = not any(condition.column.variants for condition in candidate.plan.all_conditions)
+    if source.is_spreadsheet and result.count == 1 and is_settled and not result.with_figure:
+        same = (run for run in alike[best] if ("-" in "".join(run.values)) == ("-" in "".join(result.values)))
+        result = min(same, key=lambda run: (run.plan.operation != "list", run.plan.table.unpivoted))  # The plainest.
     planner = next(planner for planner in own if planner.links.table is candidate.plan.table)
     rival, rival_share = (first[others[0]][1], shares[others[0]]) if others else (None, 0.0)
     lookup = sum(odd for each, odd in zip(ranked, odds, strict=True) if each.plan.operation == "list") / total
     return Choice(source, planner, candidate, result, shares[best], rival, rival_share, lookup)
+
+
+def _is_asked(plan: Plan, weights: Weights) -> bool:
+    """Too few of a report's comparisons are fitted on for their words to be known."""
+    cues = (filter(_COMPARING.match, own.features) for own in plan.all_conditions if own.kind == "compares")
+    return plan.table.unpivoted or all(any(weights.get(cue, 0.0) >= COMPARES for cue in own) for own in cues)
 
 
 def _plain(value: str) -> str:

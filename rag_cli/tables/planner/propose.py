@@ -23,7 +23,7 @@ from rag_cli.tables.results import Result
 from rag_cli.tables.scorer import probability, weights
 from rag_cli.tables.sources import Source
 from rag_cli.tables.table import Table
-from rag_cli.tables.words import is_misspelt
+from rag_cli.tables.words import is_misspelt, stems
 from rag_cli.text.dates import MONTH_NAMES, MONTHS, date_of
 from rag_cli.text.periods import local_today
 from rag_cli.text.terms import WORD
@@ -51,7 +51,7 @@ class Proposal:
     cells: Cells
     """Words of the question, and the cells that they may mean."""
     has_lost_word: bool
-    """A word that may matter fits nothing in the table."""
+    """A word that may matter, and is not one that any question has, fits nothing in the table."""
     may_be_prose: bool
     """A sentence may still answer it. A few rows may not, since it seems to count or compare them."""
     is_unrelated: bool
@@ -92,15 +92,16 @@ def propose(
             )
     only_rows = all(is_spreadsheet(passage.path) for passage in passages)
     is_kept = trusted or only_rows or route >= (FOR_A_TABLE if first_row(passages[0]) else SURELY_FOR_A_TABLE)
+    lost = lost_words(best)
     return Proposal(
         best.planner.links.table,
         [result for run in runs if run and best.run.values and (result := run.result())],
         trust[best],
         doubt,
         _cells(best),
-        has_lost_word=not trusted and bool(lost_words(best)),
+        has_lost_word=not trusted and any(f"ordinary|{s}" not in weights("words") for s in stems(" ".join(lost))),
         may_be_prose=not is_kept,
-        is_unrelated=not (trusted or fits[close[0]] or (is_alone and not lost_words(best))),
+        is_unrelated=not (trusted or fits[close[0]] or (is_alone and not lost)),
     )
 
 

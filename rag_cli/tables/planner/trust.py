@@ -27,6 +27,8 @@ def trust_features(choice: Choice, route: float, known: Container[str]) -> list[
     values = choice.run.values
     features = ["", shape, choice.planner.form, f"{shape}|{links.opening}", f"{shape}|values:{min(len(values), 3)}"]
     features += [f"share>{n}" for n in range(steps(choice.share, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96))]
+    if plan.sides:
+        features += ["formula", *(f"formula|share>{n}" for n in range(steps(choice.share, 0.5, 0.75, 0.9)))]
     features += [f"rival>{n}" for n in range(steps(choice.rival_share / choice.share, 0.1, 0.3, 0.6))]
     if not choice.left_over:
         is_plain = choice.share >= AGREED and choice.run.count == (len(plan.sides) or 1)
@@ -46,13 +48,14 @@ def trust_features(choice: Choice, route: float, known: Container[str]) -> list[
             facts = links.mentions[term].features
             features += [f"{role}|{fact}" for fact in facts if fact.startswith(("named", "means:", "means most"))]
             features += [f"{role}|long"] if "long" in term.traits else []
-    for condition in plan.all_conditions:
-        features.append(f"condition|{condition.kind}")
-        telling = ("|share:", "|misspelt", "|several", "|outdone", "|rivals:", "|long", "figure|distance", "|ordinary")
-        features += [feature for feature in condition.features if any(name in feature for name in telling)]
+    telling = ("|share:", "|misspelt", "|several", "|outdone", "|rivals:", "|long", "figure|distance", "|ordinary")
+    of_conditions = [f"condition|{condition.kind}" for condition in plan.all_conditions]
+    of_conditions += [f for own in plan.all_conditions for f in own.features if any(name in f for name in telling)]
+    features += dict.fromkeys(of_conditions)  # A formula's two sides are one doubt, and not two.
     negated = any(condition.kind in ("not", "has") for condition in plan.all_conditions)
     unused = [n for n in range(len(links.words)) if n not in choice.candidate.words]
-    features += [f"small word|{links.at(n)} {negated}" for n in unused if not links.words[n].is_content]
+    way = "formula" if plan.sides else negated
+    features += [f"small word|{links.at(n)} {way}" for n in unused if not links.words[n].is_content]
     shortfall = max((choice.planner.shortfall(n, plan) for n in unused), default=0.0)
     features += [f"shortfall>{n}" for n in range(steps(shortfall, 0.5, 1, 1.5, 2, 3))]
     return features + [feature for n in choice.left_over for feature in word_features(choice, n, known)]

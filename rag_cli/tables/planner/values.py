@@ -203,7 +203,7 @@ def _by_meaning(links: Links, taken: set[int]) -> Iterator[Condition]:
         if n in taken or not ranked or (best := closeness[start + ranked[0]]) < MEANS:
             continue
         column, value = links.categories[ranked[0]]
-        if _is_another_name(links, n, column):
+        if _is_another_name(links, n, column) or f"ordinary|{links.words[n].stem}" in links.ordinary:
             continue
         margin = best - max([*closeness[:start], closeness[-1], *(closeness[start + k] for k in ranked[1:2])])
         features = [f"means|{k}" for k in range(1 + steps(best, 0.4, 0.5, 0.6))]
