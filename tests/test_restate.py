@@ -42,6 +42,12 @@ def test_a_follow_up_keeps_the_conditions_of_a_sum_and_hands_them_on(large, fake
     assert fakes.generator.tasks["restate"][-1].startswith("Earlier: how much went on groceries in April?\n")
 
 
+def test_a_follow_up_that_only_adds_a_date_keeps_the_conditions_of_a_sum(indexed):
+    index = indexed(DOCS)
+    first = index.ask("how much went on groceries?")
+    assert index.ask("how much of that was in April", history=[first], short=True).text == "44"
+
+
 @pytest.mark.parametrize(
     "reply", ["when does the shed roof leak?", "The bridge is of steel.", "NOT IN THE DOCUMENTS", BRIDGE, "a?\n" * 60]
 )

@@ -25,6 +25,7 @@ from rag_cli.answer.write import Draft, explain, form_for, write
 from rag_cli.records import Claim, Evidence
 from rag_cli.search.languages import language_asked
 from rag_cli.search.question import Question
+from rag_cli.text.language import language_of
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.text.visible import LIST_MARKER
 from rag_cli.verify.check import NOT_SAID, RULES_ONLY, SUGGESTED, YES_NO, yes_or_no
@@ -35,7 +36,7 @@ from rag_cli.verify.ruling import Finding, lacking
 
 EVEN, SPREAD = -1.5, 2.0
 """The generator's log-odds at which passages are as likely to answer as not, and by how much it overstates them."""
-BORNE_OUT = 2.5
+BORNE_OUT = 3.0
 """The log-odds that are asked of it for a single sentence. With less, one with an added detail passes."""
 QUOTE_ANSWERS, COPY_ANSWERS = 3.0, 1.5
 """The same for a quote in place of a sentence that has failed, which is mostly a quote about something near. Less is
@@ -53,7 +54,8 @@ def generated(context: Context, found: Found, least: float = 0.0) -> Candidate:
     models, options, question = context.models, context.options, found.question
     models.warm_checker()
     generator, asked = models.generator(), question.typed or question.text
-    form = form_for(models, "answer-short" if options.short else "answer", options, language_asked(context.view, asked))
+    language = language_asked(context.view, asked) or language_of(found.passages[0][0].passage.text)
+    form = form_for(models, "answer-short" if options.short else "answer", options, language)
     groups = excerpts(context.view, found, lambda units: generator.count(laid_out(units)) <= form.budget)
     shown = fit(asked, groups, form, generator)
     odds = None if found.is_overview else generator.odds(shown.asking(request("judge", question=asked)))

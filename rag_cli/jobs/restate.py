@@ -32,12 +32,15 @@ def as_asked(answer: Answer) -> str:
 
 
 def with_other_date(text: str, last: Answer) -> str | None:
-    """ "And April?" is the last question again, with that in the place of its date."""
+    """ "And April?" is the last question again, with that in the place of its date, or at its end."""
     before = as_asked(last)
     new, old = ([found.span for found in references_in(each) if found.kind == "date"] for each in (text, before))
-    if len(new) != 1 or len(old) != 1 or content_terms(text[: new[0][0]] + text[new[0][1] :]):
+    if len(new) != 1 or len(old) > 1 or content_terms(text[: new[0][0]] + text[new[0][1] :]):
         return None
-    return before[: old[0][0]] + text[slice(*new[0])] + before[old[0][1] :]
+    date = text[slice(*new[0])]
+    if old:
+        return before[: old[0][0]] + date + before[old[0][1] :]
+    return f"{before.rstrip('? ')} in {date}?" if last.computed or last.readings else None
 
 
 def restated(text: str, last: Answer, generator: Generator) -> str:
