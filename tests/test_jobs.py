@@ -65,6 +65,17 @@ def test_a_large_model_writes_part_by_part_and_what_fails_the_check_is_left_out(
     assert texts.count(texts[0]) == texts.count(texts[-1]) == 1
 
 
+@pytest.mark.parametrize(
+    ("lead", "given"),
+    [("The ferry cost 9 million pounds.", ["The ferry cost 2 million pounds"]), ("Meeting of [date].", [])],
+)
+def test_a_first_sentence_that_fails_gives_way_to_the_one_that_it_was_made_from(indexed, fakes, lead, given):
+    index = indexed({"review.md": REPORT})
+    fakes.generator.parameters, fakes.generator.reply = None, f"{lead} The lighthouse cost 7 million pounds."
+    [summary] = index.summarize("docs/review.md")
+    assert [claim.text.split(",")[0] for claim in summary.claims] == [*given, "The lighthouse cost 7 million pounds."]
+
+
 def test_each_document_gets_a_line_of_json_and_needs_no_index(rag):
     write("a/one.md", "The ferry leaves at six.")
     write("a/two.md", "The bus leaves at ten.")

@@ -24,6 +24,7 @@ from rag_cli.search.matching import Matcher
 from rag_cli.search.question import Focus, parse
 from rag_cli.settings import SearchOptions
 from rag_cli.store.store import View
+from rag_cli.text.terms import content_terms, terms
 from rag_cli.verify.cite import Citations
 from rag_cli.verify.draft import claim_of, findings
 
@@ -70,6 +71,13 @@ def _on_topic(view: View, focus: Focus, models: Models, topic: str) -> list[Evid
     return read_chunks(sorted((chunk for chunk in near if chunk.id in related), key=lambda chunk: chunk.id), focus)
 
 
+def _most_like(lead: str, units: Sequence[Evidence]) -> list[Evidence]:
+    """The first sentence says what the document is. If it fails the check, the one that it was made from stands in."""
+    said = set(content_terms(lead))
+    best = max(units, key=lambda unit: len(said.intersection(terms(unit.text))))
+    return [best] if 2 * len(said.intersection(terms(best.text))) > len(said) and length(best.text) <= OPENING else []
+
+
 class _Writer:
     def __init__(self, view: View, models: Models, units: Sequence[Evidence], topic: str, citations: Citations) -> None:
         self._view, self._models, self._units, self._topic = view, models, units, topic
@@ -103,9 +111,11 @@ class _Writer:
         draft = Draft(self._models.generator().stream(fitted.prompt, Sampling(fitted.max_tokens)), [fitted])
         self.drafts.append(draft)
         whole = (pair for pair in draft.sentences() if not draft.is_cut_off or pair[1].endswith((".", "。")))
-        for gap, text, finding in findings(whole, lambda _: fitted.evidence, self._models):
+        for at, (gap, text, finding) in enumerate(findings(whole, lambda _: fitted.evidence, self._models)):
             if finding.verdict == "supported":
                 yield claim_of(text, finding, self.citations, gap)
+            elif not at and len(self.drafts) == 1:
+                yield from quotations(_most_like(text, fitted.evidence), self.citations)
 
     def _fitted(self, part: Sequence[Evidence], words: int, number: int, count: int, budget: int) -> Fitted:
         generator, shown = self._models.generator(), list(part)
