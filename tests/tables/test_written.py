@@ -156,3 +156,12 @@ def test_the_two_readers_are_compared(writes, monkeypatch, replies, value, calls
     monkeypatch.setattr("rag_cli.tables.readers.SURE", 1.1)
     result, sent = writes(*replies, asked=PLAIN)
     assert (getattr(result, "value", None), len(sent)) == (value, calls)
+
+
+def test_a_figure_that_is_written_out_is_put_on_the_columns_scale_or_refused(writes):
+    query, asked = "SELECT count(*) FROM t WHERE {} > 3000000", "how many shops raked in over three million?"
+    rows = "North,4.5\nSouth,1.5\nEast,7.25\n"
+    result, _ = writes(query.format("sales_m"), asked=asked, bank=f"Shop,Sales (£m)\n{rows}")
+    assert (result.value, "over 3 " in result.working) == ("2", True)
+    result, _ = writes(query.format("sales"), asked=asked, bank=f"Shop,Sales\n{rows}")
+    assert (result.value, "3000000" in result.sql) == ("2", False)  # The planner's reading stands.

@@ -10,9 +10,12 @@ from rag_cli.tables.words import stems
 from rag_cli.tables.written.fields import Field
 from rag_cli.tables.written.sandbox import RefusedError
 from rag_cli.text.dates import MONTHS
+from rag_cli.text.numbers import SCALES, stated_scale
 
 Fields = Mapping[str, Field]
 MOST_SPELLINGS = 500
+BEYOND = 50
+"""A figure of so many times a column's largest is on another scale."""
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between, exp.Like, exp.ILike)
 _PARTS = {"%m": "month", "%Y-%m": "month", "MONTH": "month", "%Y": "year", "YEAR": "year"}
 
@@ -33,6 +36,8 @@ def repair(query: exp.Query, fields: Fields, table: Table, years: list[int] | No
             _repair_months(test, column, literals, field, years)
         elif field.column.kind == "text" and isinstance(test, exp.EQ | exp.NEQ | exp.In | exp.Like | exp.ILike):
             _repair_text(test, column, literals, field, table)
+        elif field.kind == "cell" and field.column.is_amount:
+            _repair_scale(literals, field, table)
 
 
 def make_exact(query: exp.Query, fields: Fields) -> None:
@@ -108,6 +113,16 @@ def _repair_months(
         literal.replace(exp.Literal.string(f"{number:02}" if is_yearless else f"{year}-{number:02}"))
     if is_equal and not any(f"{year}-{number:02}" in months for year, number, _ in found):
         raise NoSuchValueError(f"no row is of {literals[0].name}")
+
+
+def _repair_scale(literals: list[exp.Literal], field: Field, table: Table) -> None:
+    """A model writes "3 million" out in full, though the column is in millions. No row would be over it."""
+    largest, stated = max(field.column.high, -field.column.low), stated_scale(f"{field.label} {table.title}")
+    for literal in literals:
+        if literal.is_number and (value := float(literal.name)) >= max(BEYOND * largest, SCALES["thousand"]):
+            if not stated:
+                raise NoSuchValueError(f"{literal.name} is far beyond every figure in {field.label}")
+            literal.replace(exp.Literal.number(value / SCALES[stated]))
 
 
 def _repair_text(test: exp.Expr, column: exp.Column, literals: list[exp.Literal], field: Field, table: Table) -> None:
