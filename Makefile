@@ -5,7 +5,7 @@ QUESTION := "How much notice must I give to end the tenancy?"
 # Build only the parts of llama.cpp that are loaded. Add your own flags through CMAKE_ARGS.
 LLAMA_FLAGS := -DLLAVA_BUILD=OFF -DCMAKE_PROJECT_INCLUDE=$(CURDIR)/tools/llama-minimal.cmake
 
-.PHONY: install demo demo-small test postgres postgres-stop check-install quality bench reference lock
+.PHONY: install demo demo-small test test-full postgres postgres-stop check-install quality bench reference lock
 
 install: .venv/installed
 
@@ -33,7 +33,11 @@ test: install
 	$(BIN)/lint-imports
 	$(BIN)/python tools/postgres.py install || echo "The tests of pgvector will be skipped."
 	$(BIN)/python tools/programs.py pandoc || echo "The tests with pandoc will be skipped."
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+# Drives the command with SmolLM3-3B, which it downloads: 6.2 GB.
+test-full: install
+	$(BIN)/pytest tests/full_model.py
 
 # Installs PostgreSQL and pgvector with micromamba, starts a server and prints its address. The tests start their own.
 postgres: install

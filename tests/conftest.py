@@ -29,12 +29,22 @@ SMALL = {
     "RAG_EMBEDDER": "sentence-transformers/all-MiniLM-L6-v2",
     "RAG_CACHE": str(Settings.resolve().cache),  # The real models are prepared once, and kept.
 }
+if "PYTEST_XDIST_WORKER" in os.environ:  # Threads that wait for a busy core spin, and take many times as long.
+    SMALL["RAG_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 REAL_READ_FILES = pool.read_files
 # Started in the background, pytest would ignore Ctrl-C, and so would every command that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all the tests with real models, which are half of the time, and so prepares those once."""
+    for item in items:
+        if item.get_closest_marker("real"):
+            item.add_marker(pytest.mark.xdist_group("real"))
 
 
 @dataclass
@@ -130,7 +140,7 @@ def rag(fakes, capsys, monkeypatch):
     return run
 
 
-def run_real(*arguments, stdin="", cwd=None, prefix=(), **variables):
+def run_real(*arguments, stdin="", cwd=None, prefix=(), timeout=900, **variables):
     done = subprocess.run(
         [*prefix, RAG, *map(str, arguments)],
         input=stdin,
@@ -138,7 +148,7 @@ def run_real(*arguments, stdin="", cwd=None, prefix=(), **variables):
         env=os.environ | SMALL | variables,
         capture_output=True,
         encoding="utf-8",
-        timeout=900,
+        timeout=timeout,
         check=False,
     )
     return Run(done.returncode, done.stdout, done.stderr)

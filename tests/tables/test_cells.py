@@ -124,3 +124,10 @@ def test_summary_rows_are_told_from_data(rows, totals):
 def test_a_question_names_a_period(text, first, last):
     [period] = periods_in(text, words_of(text), date(2026, 1, 15), day_first=True)
     assert (str(period.first), str(period.last)) == (first, last)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("Deadline", "2025-06-30"), ("paid_on", "2025-06-30"), ("Amount due", 45838)]
+)
+def test_a_serial_number_is_a_date_only_under_a_dates_name(name, value):
+    assert typed_column(name, ["45838", "45730"], ".").values[0] == value
