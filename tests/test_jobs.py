@@ -158,7 +158,7 @@ def test_a_cell_has_a_value_and_never_a_label(indexed, fakes, monkeypatch, reply
     [
         ("how many guests", "22", "22", "## Guests (22)"),
         ("who is the speaker", "- Speaker: Ann Shaw", "Ann Shaw", "- Speaker: Ann Shaw"),
-        ("who is the speaker", "Ann Shaw", "Ann Shaw", "- Speaker: Ann Shaw"),
+        ("who is the speaker", "ANN SHAW", "Ann Shaw", "- Speaker: Ann Shaw"),
         ("who is the speaker", "Bo Lund", None, None),
         ("who is the speaker", "Ann Shaw is the speaker.", None, None),
     ],

@@ -52,7 +52,10 @@ def questions_of(fields: Mapping[str, str]) -> dict[str, Question]:
 
 def _cell(view: View, question: Question, models: Models) -> Cell:
     reply = reply_of(Context(view, models, OPTIONS), "", question)
-    return Cell(reply.text, quote_of(reply.evidence)) if reply and _is_value(reply) else Cell()
+    if not (reply and _is_value(reply)):
+        return Cell()
+    as_spelled = not YES_NO.match(reply.text) and re.search(f"(?i){re.escape(reply.text)}", reply.evidence[0].text)
+    return Cell(as_spelled[0] if as_spelled else reply.text, quote_of(reply.evidence))
 
 
 def _is_value(reply: Reply) -> bool:
