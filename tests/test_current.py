@@ -320,3 +320,13 @@ def test_a_copy_of_an_unplugged_drive_is_cited_and_the_drive_is_kept(lease, rag,
     shutil.move("d", "e")
     rag("index", "e")
     assert (len(listed(rag)), rag("search", "rent", "--json").json["hits"][0]["path"]) == (4, "e/lease.md")
+
+
+def test_a_sum_in_a_cell_is_withheld_while_rows_are_unread(rag):
+    rows = "Date,Item,Amount\n2025-03-01,Gas,28\n2025-03-09,Water,17\n2025-03-12,Gas,5\n"
+    write("d/bills.csv", rows)
+    rag("index", "d")
+    command = ("extract", "--field", "x=What is the total amount?", "--json", "--no-update")
+    assert rag(*command).json["fields"]["x"]["value"] == "50"
+    write("d/bills.csv", rows + "2025-04-01,Gas,100\n")
+    assert rag(*command).json["fields"]["x"]["value"] is None

@@ -191,3 +191,20 @@ def test_a_second_search_keeps_to_the_document_whose_name_is_all_over_it_and_dro
 
 def test_a_sentence_about_what_the_document_says_is_no_answer(ask):
     assert ask(RETURNS, ASKED, "In the document, faulty goods may be returned within 30 days.").text == RULE
+
+
+@pytest.mark.parametrize(("said", "text"), [("No", "No. Dogs are not allowed in the flat."), ("Yes", None)])
+def test_a_quote_is_not_given_with_the_opposite_of_the_generators_yes_or_no(ask, fakes, said, text):
+    fakes.generator.judgements = [5.0]
+    reply = f"{said}, spaniels need written permission from Leeds."
+    assert ask({"pets.md": "Dogs are not allowed in the flat."}, "Are dogs allowed?", reply).text == text
+
+
+def test_a_second_search_inside_one_document_leaves_out_its_title(ask, fakes):
+    clauses = "".join(f"# Clause {n}\n\nThe Norvale deal may end at desk {n}.\n\n" for n in range(3))
+    files = {"a.md": f"---\ntitle: Norvale\n---\n{clauses}# Term\n\nIt expires on 4 May.", "b.md": "Keys are spare."}
+    fakes.generator.replies["reword"], fakes.generator.judgements = "When does Norvale expire?", [-9.0, 5.0]
+    seen, score = [], fakes.reranker.score
+    fakes.reranker.score = lambda query, texts: seen.append(query) or score(query, texts)
+    assert ask(files, "when does the deal end in a.md", "It expires on 4 May.", k=1).text == "It expires on 4 May."
+    assert "When does expire?" in seen

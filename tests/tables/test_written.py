@@ -165,3 +165,11 @@ def test_a_figure_that_is_written_out_is_put_on_the_columns_scale_or_refused(wri
     assert (result.value, "over 3 " in result.working) == ("2", True)
     result, _ = writes(query.format("sales"), asked=asked, bank=f"Shop,Sales\n{rows}")
     assert (result.value, "3000000" in result.sql) == ("2", False)  # The planner's reading stands.
+
+
+@pytest.mark.parametrize(("lost", "calls"), [("payment", 1), ("Hogwarts", 2)])
+def test_two_readers_that_agree_are_enough_unless_both_have_lost_a_telling_word(writes, monkeypatch, lost, calls):
+    monkeypatch.setattr("rag_cli.tables.planner.propose._trust", lambda *_: 0.1)
+    monkeypatch.setattr("rag_cli.tables.planner.propose.lost_words", lambda _: [lost])
+    result, sent = writes(RIGHT, asked=PLAIN)
+    assert (min(len(sent), 2), result.value) == (calls, "£72.80")
