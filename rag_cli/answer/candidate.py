@@ -21,6 +21,8 @@ class Context:
     models: Models
     options: AskOptions
     progress: Progress = lambda _stage, _done, _total: None
+    cutoff: float = CUTOFF
+    """Unless the user has set one."""
 
     @property
     def profile(self) -> Profile:
@@ -29,7 +31,7 @@ class Context:
 
     def reaches_cutoff(self, probability: float | None) -> bool:
         cutoff = self.models.settings.cutoff
-        return probability is None or probability >= (CUTOFF if cutoff is None else cutoff)
+        return probability is None or probability >= (self.cutoff if cutoff is None else cutoff)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ from rag_cli.verify.cite import quote_of
 
 OPTIONS = AskOptions(short=True, budget=BUDGET)
 MOST_WORDS = 25
+CUTOFF = 0.45
+"""A little under a question's, since a field is worded for no one document. Any lower, and more cells are wrong."""
 
 
 def extract(
@@ -51,7 +53,7 @@ def questions_of(fields: Mapping[str, str]) -> dict[str, Question]:
 
 
 def _cell(view: View, question: Question, models: Models) -> Cell:
-    reply = reply_of(Context(view, models, OPTIONS), "", question)
+    reply = reply_of(Context(view, models, OPTIONS, cutoff=CUTOFF), "", question)
     if not (reply and _is_value(reply)):
         return Cell()
     as_spelled = not YES_NO.match(reply.text) and re.search(f"(?i){re.escape(reply.text)}", reply.evidence[0].text)
