@@ -66,7 +66,7 @@ class Current:
         lost = [c for c in cited if not self._located(c) or (is_of_whole and c.passage.path in self._changed)]
         if lost:
             answer = _withheld(answer, self._why(lost[0].passage.path), self._most_like(lost[0]))
-        elif answer.computed and (sheets := [path for path in unread if _may_add_rows(path, cited)]):
+        elif answer.computed and (sheets := _adding_rows(unread, cited)):
             answer, unread = _withheld(answer, self._backlog.told(sheets), self._located(cited[0])), []
         elif self._changed:
             citations = tuple(filter(None, map(self._located, answer.citations)))
@@ -175,10 +175,11 @@ def _withheld(answer: Answer, reason: str, closest: Citation | None) -> Answer:
     )  # fmt: skip
 
 
-def _may_add_rows(path: Path, cited: Sequence[Citation]) -> bool:
+def _adding_rows(unread: Iterable[Path], cited: Sequence[Citation]) -> list[Path]:
     """Any spreadsheet may be a further export, and any note a further row of a table of notes."""
-    is_of_notes = any(block.markup == "property" for own in cited for block in own.passage.chunk.blocks)
-    return format_of(path.name).name == "markdown" if is_of_notes else is_spreadsheet(path)
+    if any(block.markup == "property" for own in cited for block in own.passage.chunk.blocks):
+        return [path for path in unread if format_of(path.name).name == "markdown"]
+    return list(filter(is_spreadsheet, unread))
 
 
 def _paths(passages: Iterable[Passage]) -> list[Path]:

@@ -22,6 +22,7 @@ SAMPLE = 300
 FEW_VALUES = 40
 SPELLED = 5
 HUGE = 1e13
+BEYOND = 50
 _BLANK = re.compile(rf"[-–—−?.\s{CURRENCY}%]*|n/?a|nil|null|nan", re.IGNORECASE)
 _NAMES_DATE = re.compile(r"\b(?:dated?|day|deadline|expiry|timestamp|datum|fecha)\b|\w on$", re.IGNORECASE)
 _NAMES_IDENTIFIER = re.compile(r"(?:#|\b(?:id|no|nr|num|number|ref|reference|code|zip|phone|sku))\W*$", re.IGNORECASE)
@@ -78,6 +79,10 @@ class Column:
     @property
     def is_amount(self) -> bool:
         return self.kind == "number" and not {"identifier", "serial", "year"} & set(self.traits)
+
+    def is_beyond(self, value: float) -> bool:
+        """Whether a figure is so many times its largest that it must be on another scale."""
+        return abs(value) >= BEYOND * max(self.high, -self.low)
 
 
 @dataclass

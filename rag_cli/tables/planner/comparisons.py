@@ -100,7 +100,7 @@ def _figure(links: Links, position: int, column: Column) -> tuple[float, frozens
         return value, frozenset([position])
     if stated := stated_scale(column.name) or stated_scale(links.table.title):
         scale /= SCALES[stated]
-    elif not is_priced and abs(value * scale) >= 50 * max(column.high, -column.low):
+    elif not is_priced and column.is_beyond(value * scale):
         scale = 1  # "100 m" is metres, or the column does not say that it is in millions.
     return value * scale, frozenset([position, position + 1])
 

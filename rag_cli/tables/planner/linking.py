@@ -49,6 +49,10 @@ class Links:
     def words(self) -> list[Word]:
         return words_of(self.question)
 
+    def is_ordinary(self, stem: str) -> bool:
+        """Whether questions use the word whatever their table."""
+        return f"ordinary|{stem}" in self.ordinary
+
     def at(self, position: int) -> str:
         """The word there, as a feature has it."""
         if not 0 <= position < len(self.words):

@@ -92,14 +92,14 @@ def propose(
             )
     only_rows = all(is_spreadsheet(passage.path) for passage in passages)
     is_kept = trusted or only_rows or route >= (FOR_A_TABLE if first_row(passages[0]) else SURELY_FOR_A_TABLE)
-    lost = lost_words(best)
+    lost = [] if trusted else lost_words(best)
     return Proposal(
         best.planner.links.table,
         [result for run in runs if run and best.run.values and (result := run.result())],
         trust[best],
         doubt,
         _cells(best),
-        has_lost_word=not trusted and any(f"ordinary|{s}" not in weights("words") for s in stems(" ".join(lost))),
+        has_lost_word=not all(map(best.planner.links.is_ordinary, stems(" ".join(lost)))),
         may_be_prose=not is_kept,
         is_unrelated=not (trusted or fits[close[0]] or (is_alone and not lost)),
     )

@@ -160,7 +160,7 @@ def _condition(
         "header too": words <= headers,
         "title too": words <= links.in_title,
         "other ending": any(word.text.removesuffix("s") not in spelled for word in own),
-        "ordinary": all(f"ordinary|{word.stem}" in links.ordinary for word in own if word.is_content)
+        "ordinary": all(links.is_ordinary(word.stem) for word in own if word.is_content)
         and (match.share < 1 or any(not {w.text, w.text.removesuffix("s")}.intersection(as_written) for w in own))
         and not (links.table.unpivoted or max(words) + 1 in beside or any(word.capital for word in own)),
         f"opens the value:{'unique' in column.traits}": match.share < 1 and own[0].stem == written[0].stem,
@@ -203,7 +203,7 @@ def _by_meaning(links: Links, taken: set[int]) -> Iterator[Condition]:
         if n in taken or not ranked or (best := closeness[start + ranked[0]]) < MEANS:
             continue
         column, value = links.categories[ranked[0]]
-        if _is_another_name(links, n, column) or f"ordinary|{links.words[n].stem}" in links.ordinary:
+        if _is_another_name(links, n, column) or links.is_ordinary(links.words[n].stem):
             continue
         margin = best - max([*closeness[:start], closeness[-1], *(closeness[start + k] for k in ranked[1:2])])
         features = [f"means|{k}" for k in range(1 + steps(best, 0.4, 0.5, 0.6))]

@@ -14,8 +14,6 @@ from rag_cli.text.numbers import SCALES, stated_scale
 
 Fields = Mapping[str, Field]
 MOST_SPELLINGS = 500
-BEYOND = 50
-"""A figure of so many times a column's largest is on another scale."""
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between, exp.Like, exp.ILike)
 _PARTS = {"%m": "month", "%Y-%m": "month", "MONTH": "month", "%Y": "year", "YEAR": "year"}
 
@@ -117,9 +115,9 @@ def _repair_months(
 
 def _repair_scale(literals: list[exp.Literal], field: Field, table: Table) -> None:
     """A model writes "3 million" out in full, though the column is in millions. No row would be over it."""
-    largest, stated = max(field.column.high, -field.column.low), stated_scale(f"{field.label} {table.title}")
+    stated = stated_scale(f"{field.label} {table.title}")
     for literal in literals:
-        if literal.is_number and (value := float(literal.name)) >= max(BEYOND * largest, SCALES["thousand"]):
+        if literal.is_number and (value := float(literal.name)) >= SCALES["thousand"] and field.column.is_beyond(value):
             if not stated:
                 raise NoSuchValueError(f"{literal.name} is far beyond every figure in {field.label}")
             literal.replace(exp.Literal.number(value / SCALES[stated]))
