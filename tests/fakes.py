@@ -213,5 +213,5 @@ class FakeModels(Models):
     def warm_checker(self):
         pass
 
-    def warm_generator(self):
+    def warm_generator(self, *, load=True):
         pass

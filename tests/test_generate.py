@@ -73,6 +73,12 @@ def test_padding_that_fails_the_check_is_never_shown_or_cited(ask):
     assert "Postage" not in " ".join(citation.quote for citation in answer.citations)
 
 
+@pytest.mark.parametrize("reply", [f'<excerpt from="Returns">{RULE}', f"{RULE}</excerpt>"])
+def test_a_short_answer_that_copies_the_prompts_tags_fails_the_check(ask, reply):
+    answer = ask(RETURNS, ASKED, reply, short=True)
+    assert (answer.outcome, "speaks of the prompt" in answer.reason) == ("unsure", True)
+
+
 def test_where_the_answer_fails_the_check_the_sources_words_take_its_place_if_they_answer(ask, fakes):
     wrong, streamed = "Faulty goods may be returned within 90 days.", []
     assert (ask(RETURNS, ASKED, wrong).text, RULE in fakes.generator.judged[-1].split("</excerpt>")[1]) == (RULE, True)

@@ -189,7 +189,7 @@ def test_drafting_and_saved_state_leave_the_answer_unchanged(reference, home, mo
             return "".join(token.text for token in generator.stream(prompt, Sampling(24)))
 
     fresh, restored = answer(), answer()
-    monkeypatch.setattr(generator_module, "propose", lambda _: [])
+    monkeypatch.setattr(generator_module, "propose", lambda *_: [])
     assert fresh == restored == answer()
     assert "quick brown fox" in fresh
     assert len(steps[0]) - 1 == len(steps[1]) < len(steps[2]) / 1.5

@@ -74,13 +74,13 @@ def test_ctrl_c_and_a_closed_pipe_end_quietly(real, examples, interrupt, status)
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
-def test_with_models_prepared_no_process_loads_torch_or_connects(real):
+def test_with_small_models_prepared_no_process_loads_torch_or_llama_cpp_or_connects(real):
     trace = ("strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,openat", "-o", "trace")
     for command in (("index", PROJECT / "examples/docs"), ("search", "rent"), ("ask", NOTICE)):
         assert real(*command, prefix=trace).status == 0
         calls = Path("trace").read_text()
         assert "onnxruntime" in calls
-        assert not re.findall(r".*(?:libtorch|AF_INET).*", calls)
+        assert not re.findall(r".*(?:libtorch|libllama|AF_INET).*", calls)
 
 
 def test_offline_with_no_model_one_message_says_how_to_supply_it(real, home):

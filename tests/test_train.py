@@ -128,15 +128,16 @@ def test_an_adapter_brings_its_profile_and_says_when_another_leaves_it_off(index
     assert rag(*ask, "--profile", other).err.count(f"trained for --profile {own}") == 1
 
 
-def test_a_lesson_under_full_is_the_prompt_that_ask_gives(indexed, fakes, trained, monkeypatch):
-    index, question = indexed(DOCS), "What is the code of locker 3?"
+@pytest.mark.parametrize("question", ["What is the code of locker 3?", "Was ist der Code von dem locker 3?"])
+def test_a_lesson_under_full_is_the_prompt_that_ask_gives(indexed, fakes, trained, monkeypatch, question):
+    index = indexed(DOCS)
     with rag_cli.Index.open(index.path, settings=rag_cli.Settings(adapter=adapter_for("excerpts"))) as opened:
         for short in (True, False):
             opened.ask(question, k=1, short=short)
     with index.stages() as (view, models), adapted(trained, "qwen3") as generator:
         generator.engine.window = 4096
         monkeypatch.setattr(models, "generator", lambda: generator)
-        teacher, example = Teacher(view, models, "full"), read(question_set(), "train")[3]
+        teacher, example = Teacher(view, models, "full"), replace(read(question_set(), "train")[3], question=question)
         for number, target in enumerate(["4111", DOCS["3.md"]]):
             lesson = teacher.from_answer(example, 1, number)
             assert lesson.prompts == [generator.encode(fakes.generator.prompts[number])]

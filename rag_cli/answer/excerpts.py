@@ -1,21 +1,33 @@
-"""Chooses what a large generator reads: whole sentences of each passage, around its best one."""
+"""Chooses what a large generator reads, and the language that it is asked to answer in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rag_cli.answer.extent import completed, steps_at
 from rag_cli.answer.gather import Found, best_of
+from rag_cli.answer.prompt import Template, laid_out
+from rag_cli.models.interfaces import Generator
 from rag_cli.records import Evidence
 from rag_cli.search.evidence import units_of
+from rag_cli.search.languages import language_asked
 from rag_cli.store.store import View
+from rag_cli.text.language import language_of
 from rag_cli.text.links import without_addresses
+from rag_cli.text.terms import STEMMED
 
 WORDS = (1000, 200, 150, 110, 80, 60)
 """What a passage is cut to, tried in turn until all of them fit. The best passage gets twice as much."""
 
 
-def excerpts(view: View, found: Found, fits: Callable[[Sequence[Evidence]], bool]) -> list[list[Evidence]]:
-    """A group of units for each passage, best first."""
+def with_language(view: View, found: Found, form: Template) -> Template:
+    """Unless another is named, a small model keeps to the English of its instructions."""
+    asked = found.question.typed or found.question.text
+    language = language_asked(view, asked) or language_of(found.passages[0][0].passage.text)
+    return replace(form, language=language.title()) if language in STEMMED[1:] else form
+
+
+def excerpts(view: View, found: Found, form: Template, generator: Generator) -> list[list[Evidence]]:
+    """For each passage, best first: whole sentences around its best one."""
     first, *others = (_lean(_all_columns(units)) for units in found.passages)
     read = {(unit.passage.id, unit.span[0]) for units in (first, *others) for unit in units}
     beyond = [*steps_at(view, first[-1]), *completed(view, first[-1:])]
@@ -26,7 +38,7 @@ def excerpts(view: View, found: Found, fits: Callable[[Sequence[Evidence]], bool
     first.sort(key=lambda unit: unit.passage.id or 0)
     for words in WORDS:
         groups = [_around_best(first, 2 * words), *(_around_best(units, words) for units in others)]
-        if fits([unit for group in groups for unit in group]):
+        if generator.count(laid_out([unit for group in groups for unit in group])) <= form.budget:
             break
     return groups
 

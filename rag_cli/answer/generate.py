@@ -14,18 +14,16 @@ from itertools import chain
 from rag_cli.answer.candidate import CUTOFF, Candidate, Context
 from rag_cli.answer.conflict import with_disagreement
 from rag_cli.answer.decide import CUT_OFF, NOT_ANSWERED
-from rag_cli.answer.excerpts import excerpts
+from rag_cli.answer.excerpts import excerpts, with_language
 from rag_cli.answer.extent import GOES_ON, in_full, rule_at, steps_at, within
 from rag_cli.answer.gather import Found, best_of
-from rag_cli.answer.prompt import Fitted, fit, laid_out, request
+from rag_cli.answer.prompt import Fitted, fit, request
 from rag_cli.answer.quote import quotation
 from rag_cli.answer.read import read
 from rag_cli.answer.short import check_short, holders_of
 from rag_cli.answer.write import Draft, explain, form_for, write
 from rag_cli.records import Claim, Evidence
-from rag_cli.search.languages import language_asked
 from rag_cli.search.question import Question
-from rag_cli.text.language import language_of
 from rag_cli.text.terms import content_terms, terms
 from rag_cli.text.visible import LIST_MARKER
 from rag_cli.verify.check import NOT_SAID, RULES_ONLY, SUGGESTED, YES_NO, yes_or_no
@@ -54,9 +52,8 @@ def generated(context: Context, found: Found, least: float = 0.0) -> Candidate:
     models, options, question = context.models, context.options, found.question
     models.warm_checker()
     generator, asked = models.generator(), question.typed or question.text
-    language = language_asked(context.view, asked) or language_of(found.passages[0][0].passage.text)
-    form = form_for(models, "answer-short" if options.short else "answer", options, language)
-    groups = excerpts(context.view, found, lambda units: generator.count(laid_out(units)) <= form.budget)
+    form = with_language(context.view, found, form_for(models, "answer-short" if options.short else "answer", options))
+    groups = excerpts(context.view, found, form, generator)
     shown = fit(asked, groups, form, generator)
     odds = None if found.is_overview else generator.odds(shown.asking(request("judge", question=asked)))
     probability = None if odds is None else _probability(odds)
@@ -120,13 +117,12 @@ def _findings(context: Context, question: Question, draft: Draft, shown: Fitted)
     models = context.models
     if context.options.short:
         if text := " ".join(sentence for _, sentence in draft.sentences()):
-            yield Checked("", text, check_short(text, draft.evidence, models, question.text))
+            yield Checked("", text, _of_prompt(text, draft) or check_short(text, draft.evidence, models, question.text))
         return
-    source = " ".join(unit.text for unit in draft.evidence).lower()
     for gap, text, finding in findings(draft.sentences(), lambda _: draft.evidence, models, question.text):
         is_fragment = len(text.split()) <= FEW_WORDS and finding.note in (NOT_SAID, SUGGESTED)
-        if any(word not in source for word in _OF_THE_PROMPT.findall(text.lower())):
-            yield Checked(gap, text, lacking("it speaks of the prompt, and not of the documents."))
+        if fault := _of_prompt(text, draft):
+            yield Checked(gap, text, fault)
         elif is_fragment and holders_of(text, draft.evidence):
             yield Checked(gap, text, check_short(text, draft.evidence, models, question.text))
         elif finding.note in (RULES_ONLY, SUGGESTED) and finding.verdict != "supported":
@@ -137,6 +133,12 @@ def _findings(context: Context, question: Question, draft: Draft, shown: Fitted)
             yield Checked(gap, text, Finding("supported", finding.sources) if is_borne_out else finding)
         else:
             yield Checked(gap, text, finding)
+
+
+def _of_prompt(text: str, draft: Draft) -> Finding | None:
+    source = " ".join(unit.text for unit in draft.evidence).lower()
+    is_of_prompt = any(word not in source for word in _OF_THE_PROMPT.findall(text.lower()))
+    return lacking("it speaks of the prompt, and not of the documents.") if is_of_prompt else None
 
 
 def _passing(checked: Iterator[Checked], draft: Draft, candidate: Candidate, *, always: bool) -> Iterator[Claim]:

@@ -15,6 +15,7 @@ from rag_cli.answer.candidate import Candidate, Context
 from rag_cli.answer.decide import decide, delivered
 from rag_cli.answer.gather import Found, best_of, gather
 from rag_cli.answer.generate import from_memory, generated
+from rag_cli.answer.profiles import warm_up
 from rag_cli.answer.quote import quoted
 from rag_cli.answer.table import beside_table, from_table, goes_first
 from rag_cli.documents.plan import Plan, plan
@@ -48,7 +49,7 @@ def ask(
     require_text(view)
     if options.needs_logits:
         models.require_logits("This --decode, --beams or --explain")
-    models.warm_generator()
+    warm_up(models)
     planned = Plan(question) if options.decode == "closed-book" else plan(view, question, options, history)
     searches: list[Found] = []
 

@@ -6,6 +6,7 @@ from weakref import WeakSet
 
 from rag_cli.answer.prompt import template
 from rag_cli.models.loader import Models
+from rag_cli.models.prepare.first_run import SMOLLM2
 
 log = logging.getLogger(__name__)
 
@@ -16,10 +17,19 @@ _warned: WeakSet[Models] = WeakSet()
 
 
 def profile_of(models: Models) -> Profile:
-    """An adapter brings the profile whose prompts it learned."""
+    return _known(models) or profile_for(models.generator().parameters)
+
+
+def warm_up(models: Models) -> None:
+    """Begin to load the generator, unless the profile does without it."""
+    models.warm_generator(load=_known(models) != "small")
+
+
+def _known(models: Models) -> Profile | None:
+    """Without loading the generator. An adapter brings the profile whose prompts it learned."""
     chosen, learned = models.settings.profile, _learned(models)
     if chosen == "auto":
-        return learned or profile_for(models.generator().parameters)
+        return learned or ("small" if not models.settings.server and models.generator_name == SMOLLM2 else None)
     if learned not in (None, chosen) and models not in _warned:
         _warned.add(models)
         log.warning(

@@ -43,6 +43,8 @@ class Template:
     adapted_reply: bool = False
     request: str = ""
     """What follows the question. With it, the evidence is laid out as excerpts."""
+    language: str = "the question's language"
+    """Stands for `{language}` in the request."""
 
 
 def template(name: str, adapter: str | None = None) -> Template:
@@ -111,7 +113,7 @@ def fit(
 
     def prompt(evidence: Sequence[Evidence]) -> Prompt:
         if form.request:
-            last = _turn(as_excerpts(evidence), f"{question}\n\n{form.request}", "")
+            last = _turn(as_excerpts(evidence), f"{question}\n\n{form.request.format(language=form.language)}", "")
         else:
             last = _turn(layout(evidence), question, hint if form.guided else "")
         return Prompt((*_opening(form), last), adapted=form.adapted, adapted_reply=form.adapted_reply)

@@ -17,7 +17,7 @@ from rag_cli.models.logits import log_softmax
 from rag_cli.models.reply import CUT_OFF
 from rag_cli.records import Evidence, Passage, Token
 from rag_cli.settings import AskOptions
-from rag_cli.text.terms import STEMMED, fold
+from rag_cli.text.terms import fold
 from rag_cli.verify.claims import split_claims
 
 REPEATS = 2
@@ -67,11 +67,9 @@ class Draft:
         return tuple(replace(t, text=text[max(0, a) : b]) for t, (a, b) in spans if b > 0 and a < len(text))
 
 
-def form_for(models: Models, name: str, options: AskOptions, language: str = "") -> Template:
+def form_for(models: Models, name: str, options: AskOptions) -> Template:
     """A server reads quickly, so it is given more. Reading is most of a local model's time."""
     form = template(name, models.adapter_prompts)
-    if language in STEMMED[1:]:  # Unless it is named, a small model keeps to the English of its instructions.
-        form = replace(form, request=form.request.replace("the question's language", language.title()))
     budget = options.budget or form.budget * (4 if models.settings.server and form.request else 1)
     return replace(form, budget=budget, max_tokens=options.max_tokens or form.max_tokens)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from rag_cli.answer.candidate import Context
+from rag_cli.answer.profiles import warm_up
 from rag_cli.answer.short import holders_of
 from rag_cli.documents.sentences import length
 from rag_cli.errors import RagError
@@ -31,7 +32,7 @@ def extract(
     questions = questions_of(fields)
     require_text(view)
     documents = sorted(view.catalog.documents(allowed_documents(view.catalog, filters)), key=lambda d: d.path)
-    models.warm_generator()
+    warm_up(models)
     models.warm_reader()
     for done, document in enumerate(documents):
         cells: dict[str, Cell] = {}

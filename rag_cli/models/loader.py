@@ -164,11 +164,13 @@ class Models:
         """Begin to load the checker, while the caller searches."""
         self._start("checker", self.checker_name, self._open_checker)
 
-    def warm_generator(self) -> None:
-        """Begin to load the generator, while the caller searches."""
+    def warm_generator(self, *, load: bool = True) -> None:
+        """Fetch the generator, and begin to load it while the caller searches."""
         _ = self.lora  # An adapter for another model is refused before that is fetched.
         if not self.settings.server:
-            self._start("generator", self.generator_name, self._open_generator)
+            path = self.cache.get("generator", self.generator_name)
+            if load:
+                self._start("generator", self.generator_name, self._open_generator, path)
 
     def require_logits(self, subject: str) -> None:
         if self.settings.server:

@@ -12,11 +12,11 @@ def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
     return next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
-def propose(tokens: Sequence[int]) -> list[int]:
+def propose(tokens: Sequence[int], draft: Sequence[int] = DRAFT) -> list[int]:
     """What followed the longest earlier occurrence of the latest tokens."""
-    for length in range(len(DRAFT) - 1, 0, -1):
+    for length in range(len(draft) - 1, 0, -1):
         tail = tokens[-length:]
         for end in range(length, len(tokens)):
             if tokens[end - 1] == tail[-1] and tokens[end - length : end] == tail:
-                return list(tokens[end : end + DRAFT[length]])
+                return list(tokens[end : end + draft[length]])
     return []

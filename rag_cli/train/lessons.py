@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from rag_cli.answer.excerpts import excerpts
+from rag_cli.answer.excerpts import excerpts, with_language
 from rag_cli.answer.gather import gather
 from rag_cli.answer.profiles import Profile
-from rag_cli.answer.prompt import fit, laid_out, template
+from rag_cli.answer.prompt import fit, template
 from rag_cli.errors import ModelError
 from rag_cli.evaluate.metrics import contains
 from rag_cli.evaluate.sets import Example
@@ -44,7 +44,8 @@ class Teacher:
             return contains(unit.text, answers), unit.score
 
         if self._profile == "full" and found.passages:
-            groups = excerpts(self._view, found, lambda units: generator.count(laid_out(units)) <= form.budget)
+            form = with_language(self._view, found, form)
+            groups = excerpts(self._view, found, form, generator)
         else:
             groups = [[max(units, key=merit)] for units in found.passages]
         best = [max(group, key=merit) for group in groups]

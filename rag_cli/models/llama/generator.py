@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from rag_cli.models.interfaces import Floats
     from rag_cli.models.llama.probe import Probe
 
+DRAFT = (0, 0, 0, 3)
+"""A CPU multiplies four tokens at a time, at the cost of nearly three alone. So a long or unlikely draft loses time."""
 KEPT_STATES = 12
 NEVER = sys.maxsize
 
@@ -86,7 +88,7 @@ class LocalGenerator:
         self._make_room(limit)
         copying, noise, decoder = Copying(engine, prompt, sampling.bias), Noise(sampling), utf8_decoder()
         while len(tokens) < limit:
-            draft = propose(tokens[fixed:])[: limit - len(tokens) - 1] if engine.can_rewind else []
+            draft = propose(tokens[fixed:], DRAFT)[: limit - len(tokens) - 1] if engine.can_rewind else []
             for logits, proposed in zip(self._logits(tokens, fixed, switch, draft), [*draft, None], strict=True):
                 token = int(noise(copying(logits, tokens[start:])).argmax())
                 if engine.ends(token):
