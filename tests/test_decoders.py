@@ -159,7 +159,7 @@ def test_tok_rag_follows_its_rule():
             words = [at for at, token in enumerate(model.evidence) if token != 9]
             peaks = sorted(words, key=lambda at: -attention[at])[:3]
             near = [token for peak in peaks for token in model.evidence[max(0, peak - 2) : peak + 2]]
-            keep = rag.argmax() == llm.argmax() or any(
+            keep = rag.argmax() in (llm.argmax(), END) or any(
                 cosine(w_rag, model.table[t]) > cosine(w_rag, w_llm) for t in near
             )
             if (token := int((rag if keep else llm).argmax())) == END:
@@ -170,6 +170,13 @@ def test_tok_rag_follows_its_rule():
         assert got == expected
         sources |= {source for _, source in got}
     assert sources == {"rag", "llm"}
+
+
+def test_tok_rag_ends_where_the_stream_with_the_passages_does(monkeypatch):
+    model = Tiny(0)
+    monkeypatch.setattr(model, "p", lambda z, y: np.roll([0.7, 0.1, 0.1, 0.1], END if y and not z else 1))
+    monkeypatch.setattr("rag_cli.decoders.tok_rag.benefit", lambda *_: -1.0)
+    assert [token.text for token in tok_rag(model, 12)] == ["a"]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,12 @@
 """The `full` profile: a generator that judges and says what it is told, and a checker that goes by shared words."""
 
+from unittest.mock import Mock
+
 import pytest
 
+from rag_cli.answer.prompt import DECLINES
 from rag_cli.models.interfaces import Entailment
+from tests.test_decoders import Tiny
 
 RULE = "Faulty goods may be returned within 30 days."
 RETURNS = {"returns.md": f"# Returns\n\nKeep the box.\n\n{RULE}\n\nPostage is free.\n"}
@@ -20,6 +24,24 @@ def test_it_judges_and_writes_from_one_reading_with_the_question_as_typed(ask, f
     excerpt = f'<excerpt from="returns, Returns">\nKeep the box.\n{RULE}\nPostage is free.\n</excerpt>'
     [judged], [written] = fakes.generator.judged, [prompt.messages[-1].content for prompt in fakes.generator.prompts]
     assert [text.startswith(f"{excerpt}\n\nQuestion: {question}\n\n") for text in (judged, written)] == [True, True]
+    assert fakes.generator.prompts[0].messages[0].content.endswith(DECLINES)
+
+
+@pytest.mark.parametrize("decode", ["token", "sequence"])
+@pytest.mark.parametrize(("prior_temperature", "passages"), [(0.1, 1), (100, 2)])
+def test_a_mixture_reads_only_likely_passages_and_none_may_decline(ask, fakes, decode, prior_temperature, passages):
+    fakes.generator.streams = streams = Mock(return_value=Tiny(0))
+    files = RETURNS | {"goods.md": "Goods are sent on weekdays."}
+    ask(files, ASKED, RULE, decode=decode, prior_temperature=prior_temperature, max_tokens=2)
+    prompts = streams.call_args_list[0].args[0]
+    assert (len(prompts), RULE in prompts[0].evidence) == (passages, True)
+    assert not any(DECLINES in prompt.messages[0].content for prompt in prompts)
+
+
+def test_under_always_nothing_is_written_from_second_passages_that_do_not_answer(ask, fakes):
+    fakes.generator.replies["reword"], fakes.generator.judgements = "When may goods be returned?", [-9.0]
+    assert ask(RETURNS, ASKED, RULE, always=True).text == RULE
+    assert (len(fakes.generator.judged), len(fakes.generator.prompts)) == (2, 1)
 
 
 def test_a_document_cannot_close_its_own_excerpt(ask, fakes):

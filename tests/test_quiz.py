@@ -1,8 +1,9 @@
 """Where a clue's clause ends, and which clauses are garbled."""
 
+import numpy as np
 import pytest
 
-from rag_cli.decoders.quiz import first_clause, stutters
+from rag_cli.decoders.quiz import ClueWriter, first_clause, stutters
 
 
 @pytest.mark.parametrize(
@@ -21,9 +22,43 @@ def test_a_clause_ends_at_a_break_and_not_at_an_abbreviation(text, clause):
     assert first_clause(text) == clause
 
 
-def test_a_clause_that_was_cut_off_loses_its_unfinished_part():
-    assert first_clause(" city has 1,200 parks, which lie in the", cut_off=True) == " city has 1,200 parks"
-    assert first_clause(" city has 1,200 parks which lie in the", cut_off=True) == ""
+class Reciting:
+    """A model that says one text, a character a token."""
+
+    def __init__(self, text):
+        self.text = text.encode()
+
+    def logprobs(self, replies):
+        return np.log([np.eye(256)[self.text[len(y)]] + 1e-9 for _, y in replies]).astype(np.float32)
+
+    def ends(self, token):
+        return token == 0
+
+    def piece(self, token):
+        return bytes([token])
+
+    def tokenize(self, text):
+        return list(text.encode())
+
+
+@pytest.mark.parametrize(
+    ("text", "clue"),
+    [
+        ("This city has 1,200 parks; it", "This city has 1,200 parks"),
+        ("This city has parks, which the mayor, a keen gardener, opened.", "This"),
+    ],
+)
+def test_a_clause_that_runs_on_is_dropped_whole(text, clue):
+    writer = ClueWriter(Reciting(text), 1, frozenset(), {})
+    assert writer.text(writer.clause([], "This", [0])[0]) == clue
+
+
+@pytest.mark.parametrize(
+    ("text", "gives_away"),
+    [("an Anglo-French war", True), ("an Anglo-Frrench war", True), ("simple disobedence", True), ("a trench", False)],
+)
+def test_a_misspelt_answer_gives_it_away_too(text, gives_away):
+    assert ClueWriter(Reciting(""), 1, frozenset({"French", "disobedience"}), {}).gives_away(text) == gives_away
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from rag_cli.records import Evidence
 from rag_cli.text.terms import is_function_word, terms, words
 
 DECLINES = "NOT IN THE DOCUMENTS"
+HOW_TO_DECLINE = f"If they do not answer the question, reply with just these words: {DECLINES}"
 LONG_NAME = 48
 """Characters. Of a file's name with more, only the first words are shown, as its numbers take a token a digit."""
 _TAG = re.compile(r"<(?=/?excerpt)", re.IGNORECASE)
@@ -39,6 +40,7 @@ class Template:
     bias: CopyBias = field(default_factory=CopyBias)
     guided: bool = False
     """The reader's own short answer is shown after the question."""
+    may_decline: bool = False
     adapted: bool = False
     adapted_reply: bool = False
     request: str = ""
@@ -139,7 +141,7 @@ def fit(
 
 
 def _opening(form: Template) -> Iterator[Message]:
-    yield Message("system", form.instructions)
+    yield Message("system", f"{form.instructions}\n{HOW_TO_DECLINE}" if form.may_decline else form.instructions)
     for example in form.examples:
         yield from (_turn(example.text, example.question, example.hint), Message("assistant", example.answer))
 

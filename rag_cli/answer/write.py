@@ -22,6 +22,8 @@ from rag_cli.verify.claims import split_claims
 
 REPEATS = 2
 """A model that has said a sentence this often is going round in circles."""
+LEAST_PRIOR = 0.01
+"""Beside the best passage's. One with less takes as long to read, and hardly moves the sum."""
 Groups = Sequence[Sequence[Evidence]]
 """What a generator may be shown, a passage each, best first."""
 
@@ -79,7 +81,7 @@ def write(
 ) -> Draft:
     generator = models.generator()
     if options.decode in ("token", "sequence"):
-        prompts, log_prior = _apart(question, groups, hint, form, generator, options)
+        prompts, log_prior = _likely(*_apart(question, groups, hint, form, generator, options))
         sampling, width = _sampling(prompts, form, options), sequence.AT_ONCE if options.decode == "sequence" else 0
         streams = generator.streams([fitted.prompt for fitted in prompts], sampling, width=max(options.beams, width))
         if options.decode == "token":
@@ -131,10 +133,16 @@ def _apart(
     question: str, groups: Groups, hint: str, form: Template, generator: Generator, options: AskOptions
 ) -> tuple[list[Fitted], NDArray[np.float32]]:
     """A prompt for each passage z, and log p(z|x): a softmax of the score of each one's best evidence."""
+    form = replace(form, may_decline=False)  # Or the passages that lack the answer would outvote the one that has it.
     prompts = [fit(question, [g], form, generator, hint=hint if g is groups[0] else "") for g in groups]
     scores = np.array([max(unit.score for unit in group) for group in groups], np.float32)
     scores[0] = scores.max()  # The reader may have preferred it to the reranker's best.
     return prompts, log_softmax(scores / options.prior_temperature)
+
+
+def _likely(prompts: list[Fitted], log_prior: NDArray[np.float32]) -> tuple[list[Fitted], NDArray[np.float32]]:
+    kept = np.flatnonzero(np.exp(log_prior - log_prior.max()) >= LEAST_PRIOR)
+    return [prompts[z] for z in kept], log_softmax(log_prior[kept])
 
 
 def _sampling(prompts: Sequence[Fitted], form: Template, options: AskOptions) -> Sampling:

@@ -3,13 +3,14 @@
 Left to itself a small model takes the whole clue from one passage, so this departs from Lewis et al. 2020.
 The prior is uniform. Within a clause it follows the posterior, so that a clause keeps to one passage, and
 a passage that has had its clause drops out. The second clause opens with a verb that a passage gives the
-topic. Tokens that would name the answer are passed over, and a clause that stutters or fails the check is
-written again from the other passages.
+topic. Tokens that would name the answer are passed over, and a clause that runs on, stutters or fails the
+check is written again from the other passages.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import pairwise
 
 import numpy as np
@@ -23,16 +24,14 @@ from rag_cli.text.terms import terms, words
 
 CLAUSE_TOKENS = 40
 TRIED_TOKENS = 50
+NEARLY = 0.85
 _BREAK = re.compile(r", and|;|\n")
 _OPEN_BRACKET = re.compile(r" ?\([^()]*$")
 
 
-def first_clause(text: str, *, cut_off: bool = False) -> str:
-    """Of a text that was cut off before its clause ended, only what stands before the last comma is whole."""
+def first_clause(text: str) -> str:
     end = min([*sentence_ends(text), *(match.start() for match in _BREAK.finditer(text))], default=None)
-    if end is None and not cut_off:
-        return text
-    return _OPEN_BRACKET.sub("", text.rpartition(", ")[0] if end is None else text[:end])
+    return text if end is None else _OPEN_BRACKET.sub("", text[:end])
 
 
 def stutters(text: str) -> bool:
@@ -75,7 +74,7 @@ class ClueWriter:
             choices.append(choose(mix(even, rows), token))
             if first_clause(written := self.text(choices[len(forced) :])) != written:
                 break
-        whole = first_clause(self.text(choices[len(forced) :]), cut_off=cut_off).rstrip(".,; \n")
+        whole = "" if cut_off else first_clause(self.text(choices[len(forced) :])).rstrip(".,; \n")
         while len(choices) > len(forced) and self.text(choices[len(forced) : -1]).startswith(whole):
             choices.pop()
         return choices, unused[int(prior.argmax())]
@@ -85,6 +84,11 @@ class ClueWriter:
 
     def names_answer(self, text: str) -> bool:
         return bool(set(terms(text)) & set(terms(" ".join(self.hidden))))
+
+    def gives_away(self, text: str) -> bool:
+        """Denied a word's usual tokens, a large model spells it nearly: "Frrench"."""
+        hidden, said = [word.lower() for word in self.hidden], re.findall(r"\w+", text.lower())
+        return self.names_answer(text) or any(get_close_matches(word, hidden, cutoff=NEARLY) for word in said)
 
     def _best_allowed(self, choices: Sequence[Choice], tokens: list[int]) -> int:
         def is_allowed(token: int) -> bool:

@@ -13,6 +13,8 @@ change the prediction:
 f(l) is the attention that layer l gives the passages, and g(l) how much further it moves the prediction with them
 than without. The layer is the paper's, and the comparison that of the authors' code. The paper prints a softmax over
 products of probabilities in its place, which gives every token of the passages nearly the same weight.
+
+Where stream 0 ends the reply, it ends. No passage has an end token, so the rule would make "Park" into "Parkhurst".
 """
 
 from collections.abc import Iterator
@@ -43,7 +45,7 @@ def tok_rag(streams: Streams, max_tokens: int) -> Iterator[Token]:
     decoder = utf8_decoder()
     while len(y) < max_tokens:
         rag, llm = streams.logprobs([(0, y), (1, y)])
-        keep = rag.argmax() == llm.argmax() or benefit(streams, rag, llm) > 0
+        keep = rag.argmax() == llm.argmax() or streams.ends(int(rag.argmax())) or benefit(streams, rag, llm) > 0
         chosen = rag if keep else llm
         if streams.ends(token := int(chosen.argmax())):
             return

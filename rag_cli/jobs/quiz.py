@@ -75,7 +75,7 @@ def _clauses(
         text = writer.text(choices[len(kept) :]).lstrip(", ")
         said = {term for claim in claims for term in terms(claim.text)}
         is_new = sum(term not in said for term in content_terms(text)) >= 2
-        if is_new and not (stutters(text) or writer.names_answer(text)):
+        if is_new and not (stutters(text) or writer.gives_away(text)):
             # A clue is true if it is true of its answer, so the topic takes the place of "This poet" or "and".
             subject = r"^and\b" if claims else rf"^{OPENING} \w+"
             readings = [re.sub(subject, lambda _: topic.text, text), text.removeprefix("and ")]
