@@ -4,8 +4,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from rag_cli.answer.prompt import DECLINES
+from rag_cli.answer.prompt import DECLINES, template
 from rag_cli.models.interfaces import Entailment
+from rag_cli.records import Token
 from tests.test_decoders import Tiny
 
 RULE = "Faulty goods may be returned within 30 days."
@@ -99,6 +100,13 @@ def test_padding_that_fails_the_check_is_never_shown_or_cited(ask):
 def test_a_short_answer_that_copies_the_prompts_tags_fails_the_check(ask, reply):
     answer = ask(RETURNS, ASKED, reply, short=True)
     assert (answer.outcome, "speaks of the prompt" in answer.reason) == ("unsure", True)
+
+
+def test_a_model_that_begins_to_copy_an_excerpt_is_stopped_and_asked_more_tersely(ask, fakes, monkeypatch):
+    copy, short = iter([Token(text, 0.0) for text in ("<", "excerpt", " from")]), iter([Token("30 days", 0.0)])
+    monkeypatch.setattr(fakes.generator, "stream", stream := Mock(side_effect=[copy, short]))
+    assert (ask(RETURNS, ASKED, short=True).text, next(copy).text) == ("30 days", " from")
+    assert stream.call_args.args[0].messages[-1].content.endswith(template("answer-short").terser)
 
 
 def test_where_the_answer_fails_the_check_the_sources_words_take_its_place_if_they_answer(ask, fakes):

@@ -65,6 +65,9 @@ def generated(context: Context, found: Found, least: float = 0.0) -> Candidate:
     if not (options.always or (context.reaches_cutoff(probability) and not candidate.doubt)):
         return candidate
     candidate.drafts.append(draft := write(asked, groups, form, models, options))
+    if form.terser and draft.opens_with("<excerpt"):
+        form = replace(form, request=form.terser)
+        candidate.drafts.append(draft := write(asked, groups, form, models, options))
     candidate = _checked(context, question, draft, shown, candidate)
     claims = candidate.claims and with_disagreement(candidate.claims, found, candidate.citations, candidate.notes)
     return replace(

@@ -45,6 +45,8 @@ class Template:
     adapted_reply: bool = False
     request: str = ""
     """What follows the question. With it, the evidence is laid out as excerpts."""
+    terser: str = ""
+    """The request for a second try, where the model has copied a whole excerpt. As the first, it would clip dates."""
     language: str = "the question's language"
     """Stands for `{language}` in the request."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, tee
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,14 @@ class Draft:
     @property
     def evidence(self) -> list[Evidence]:
         return [unit for fitted in self.prompts for unit in fitted.evidence]
+
+    def opens_with(self, start: str) -> bool:
+        """Reads no further than it must, and leaves what it has read for `sentences`."""
+        ahead, self.stream = tee(self.stream)
+        texts = (text.lstrip() for text in accumulate(piece.text for piece in ahead))
+        return next((text for text in texts if text.startswith(start) or not start.startswith(text)), "").startswith(
+            start
+        )
 
     def sentences(self) -> Iterator[tuple[str, str]]:
         """Each with the space before it, until the model declines or goes round in circles."""
