@@ -44,10 +44,12 @@ class Draft:
     def opens_with(self, start: str) -> bool:
         """Reads no further than it must, and leaves what it has read for `sentences`."""
         ahead, self.stream = tee(self.stream)
-        texts = (text.lstrip() for text in accumulate(piece.text for piece in ahead))
-        return next((text for text in texts if text.startswith(start) or not start.startswith(text)), "").startswith(
-            start
-        )
+        for text in map(str.lstrip, accumulate(piece.text for piece in ahead)):
+            if text.startswith(start):
+                return True
+            if not start.startswith(text):
+                break
+        return False
 
     def sentences(self) -> Iterator[tuple[str, str]]:
         """Each with the space before it, until the model declines or goes round in circles."""

@@ -167,10 +167,17 @@ class Models:
     def warm_generator(self, *, load: bool = True) -> None:
         """Fetch the generator, and begin to load it while the caller searches."""
         _ = self.lora  # An adapter for another model is refused before that is fetched.
-        if not self.settings.server:
-            path = self.cache.get("generator", self.generator_name)
-            if load:
-                self._start("generator", self.generator_name, self._open_generator, path)
+        if self.settings.server:
+            return
+        if load:
+            self._start("generator", self.generator_name, self._open_generator)
+        else:
+            _ = self._generator_file
+
+    @cached_property
+    def _generator_file(self) -> Path:
+        """Fetched and checked once, and not for each question."""
+        return self.cache.get("generator", self.generator_name)
 
     def require_logits(self, subject: str) -> None:
         if self.settings.server:
