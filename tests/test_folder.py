@@ -162,6 +162,14 @@ def test_past_the_limit_a_filter_is_asked_for_and_nothing_is_read(routed, fakes,
     assert "reading 3 documents, and the limit is 2" in answer.reason
 
 
+def test_past_the_limit_always_answers_from_the_passages_and_says_what_was_not_read(routed, fakes, monkeypatch):
+    monkeypatch.setattr(across, "IN_TURN", 2)
+    fakes.generator.reply = "The rent is £1,200 a month."
+    answer = routed(LEASES, "which leases have a rent of £1,200", "which | leases | what is the rent?", always=True)
+    assert (answer.outcome, answer.text) == ("answered", "The rent is £1,200 a month.")
+    assert "would be declined. That means reading 3 documents" in answer.notes[-1]
+
+
 def test_too_many_documents_to_tell_their_kind_is_no_sign_that_none_answers(routed, fakes, monkeypatch):
     monkeypatch.setattr(folder, "JUDGED", 1)
     monkeypatch.setattr(fakes.generator, "odds", lambda _: 3.0)

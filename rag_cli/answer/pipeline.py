@@ -88,6 +88,8 @@ def candidates(
         if not found.is_overview and (whole := from_folder(context, planned.question)):
             # A few passages cannot speak for every document. Nor can they show that none has the answer.
             yield replace(whole, evidence=whole.evidence or [best_of(units) for units in found.passages[:1]])
+            if context.options.always and not whole.claims:
+                yield from (replace(own, doubt=whole.doubt) for own in filter(None, searched(context, found)))
         else:
             yield from searched(context, found)
 
