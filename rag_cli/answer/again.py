@@ -36,7 +36,7 @@ def searched_again(context: Context, found: Found) -> Candidate | None:
     if not again.passages:
         return None
     both = replace(question, typed=f"{typed} (that is: {text})")
-    context = replace(context, options=replace(context.options, always=False))  # The first answer is there for that.
+    context = context.with_options(always=False)  # The first answer is there for that.
     own = generated(context, replace(again, question=both, mismatch=None), least=SECOND)
     return replace(own, evidence=())
 

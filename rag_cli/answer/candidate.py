@@ -1,7 +1,8 @@
 """What each way of answering is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from rag_cli.answer.profiles import Profile, profile_of
 from rag_cli.answer.write import Draft
@@ -28,6 +29,9 @@ class Context:
     def profile(self) -> Profile:
         """It waits for the generator to load, so ask for it after the search."""
         return profile_of(self.models)
+
+    def with_options(self, **changes: Any) -> "Context":
+        return replace(self, options=replace(self.options, **changes))
 
     def reaches_cutoff(self, probability: float | None) -> bool:
         cutoff = self.models.settings.cutoff

@@ -91,7 +91,7 @@ def write(
 ) -> Draft:
     generator = models.generator()
     if options.decode in ("token", "sequence"):
-        prompts, log_prior = _likely(*_apart(question, groups, hint, form, generator, options))
+        prompts, log_prior = _apart(question, groups, hint, form, generator, options, least=LEAST_PRIOR)
         sampling, width = _sampling(prompts, form, options), sequence.AT_ONCE if options.decode == "sequence" else 0
         streams = generator.streams([fitted.prompt for fitted in prompts], sampling, width=max(options.beams, width))
         if options.decode == "token":
@@ -140,19 +140,21 @@ def _among_quotes(draft: Draft, text: str) -> tuple[Token, ...]:
 
 
 def _apart(
-    question: str, groups: Groups, hint: str, form: Template, generator: Generator, options: AskOptions
+    question: str,
+    groups: Groups,
+    hint: str,
+    form: Template,
+    generator: Generator,
+    options: AskOptions,
+    least: float = 0,
 ) -> tuple[list[Fitted], NDArray[np.float32]]:
     """A prompt for each passage z, and log p(z|x): a softmax of the score of each one's best evidence."""
     form = replace(form, may_decline=False)  # Or the passages that lack the answer would outvote the one that has it.
-    prompts = [fit(question, [g], form, generator, hint=hint if g is groups[0] else "") for g in groups]
-    scores = np.array([max(unit.score for unit in group) for group in groups], np.float32)
+    scores = np.array([max(unit.score for unit in group) for group in groups], np.float32) / options.prior_temperature
     scores[0] = scores.max()  # The reader may have preferred it to the reranker's best.
-    return prompts, log_softmax(scores / options.prior_temperature)
-
-
-def _likely(prompts: list[Fitted], log_prior: NDArray[np.float32]) -> tuple[list[Fitted], NDArray[np.float32]]:
-    kept = np.flatnonzero(np.exp(log_prior - log_prior.max()) >= LEAST_PRIOR)
-    return [prompts[z] for z in kept], log_softmax(log_prior[kept])
+    kept = np.flatnonzero(np.exp(scores - scores[0]) >= least).tolist()
+    prompts = [fit(question, [groups[z]], form, generator, hint="" if z else hint) for z in kept]
+    return prompts, log_softmax(scores[kept])
 
 
 def _sampling(prompts: Sequence[Fitted], form: Template, options: AskOptions) -> Sampling:

@@ -40,7 +40,7 @@ class Reply(NamedTuple):
 
 def reply_of(context: Context, name: str, question: Question) -> Reply | None:
     """The answer, if there is one and it has passed the check."""
-    context = replace(context, options=replace(context.options, always=False))
+    context = context.with_options(always=False)
     outcome, chosen = decide(
         searched(context, gather(context.view, question, context.models, context.options)), context
     )
@@ -94,7 +94,7 @@ def each_document(context: Context, selection: Selection, way: str, question: Qu
 
 
 def _replies(context: Context, asked: Sequence[tuple[str, Question]], *, short: bool) -> Iterable[Reply | None]:
-    own = replace(context, options=replace(context.options, short=short, budget=context.options.budget or BUDGET))
+    own = context.with_options(short=short, budget=context.options.budget or BUDGET)
     for done, (name, question) in enumerate(asked):
         context.progress("reading", done, len(asked))
         yield reply_of(own, name, question)
