@@ -242,7 +242,7 @@ class AskOptions(Filters):
     mode: Annotated[Mode, About("What to match on.")] = "hybrid"
     rerank: Annotated[bool, About("Let the reranker reorder the best hits.")] = True
     short: Annotated[bool, About("Give only the few words that answer.")] = False
-    always: Annotated[bool, About("Never decline.")] = False
+    always: Annotated[bool, About("Give the best guess where rag would decline.")] = False
     reading: Annotated[
         int | None, About("Take this one of the listed readings of a question over a table.", "N", 1)
     ] = None

@@ -55,7 +55,7 @@ def index_flags(
         list[str] | None,
         Option(
             "--collection", "-c", metavar="NAME", autocompletion=completion.collections,
-            help="A named collection. Repeat it, or --index, to ask several as one.",
+            help="A named collection. To ask or search several as one, repeat it or --index.",
         ),
     ] = None,
 ) -> list[Path]:  # fmt: skip
