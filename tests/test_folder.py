@@ -168,6 +168,7 @@ def test_past_the_limit_always_answers_from_the_passages_and_says_what_was_not_r
     answer = routed(LEASES, "which leases have a rent of £1,200", "which | leases | what is the rent?", always=True)
     assert (answer.outcome, answer.text) == ("answered", "The rent is £1,200 a month.")
     assert "would be declined. That means reading 3 documents" in answer.notes[-1]
+    assert not fakes.generator.tasks["reword"]  # A second search could not change that answer.
 
 
 def test_too_many_documents_to_tell_their_kind_is_no_sign_that_none_answers(routed, fakes, monkeypatch):

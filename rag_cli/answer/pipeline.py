@@ -89,9 +89,17 @@ def candidates(
             # A few passages cannot speak for every document. Nor can they show that none has the answer.
             yield replace(whole, evidence=whole.evidence or [best_of(units) for units in found.passages[:1]])
             if context.options.always and not whole.claims:
-                yield from (replace(own, doubt=whole.doubt) for own in filter(None, searched(context, found)))
+                yield from _guesses(searched(context, found), whole.doubt)
         else:
             yield from searched(context, found)
+
+
+def _guesses(candidates: Iterator[Candidate | None], doubt: str | None) -> Iterator[Candidate]:
+    """All are in doubt, so `decide` will take the first that says anything. The rest are not worked out."""
+    for candidate in filter(None, candidates):
+        yield replace(candidate, doubt=doubt)
+        if candidate.claims:
+            return
 
 
 def searched(context: Context, found: Found) -> Iterator[Candidate | None]:
